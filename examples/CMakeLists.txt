@@ -1,0 +1,17 @@
+function(stepwatch_add_example name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE stepwatch::stepwatch)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  stepwatch_set_warnings(${name})
+endfunction()
+
+stepwatch_add_example(quick_start quick_start.cpp)
+
+find_package(Eigen3 CONFIG QUIET)
+find_package(ZLIB QUIET)
+if(Eigen3_FOUND AND ZLIB_FOUND)
+  stepwatch_add_example(demo demo/main.cpp)
+  target_link_libraries(demo PRIVATE Eigen3::Eigen ZLIB::ZLIB)
+else()
+  message(STATUS "stepwatch: the demo needs Eigen and zlib, so it is left out")
+endif()

@@ -1,0 +1,178 @@
+// to_dict and from_dict for every record, driven by its field table.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "stepwatch/codec/fields.hpp"
+#include "stepwatch/codec/json_scalars.hpp"
+
+namespace stepwatch {
+namespace detail {
+
+/// `dict` has every field, in snake_case. `proto` is protobuf's canonical mapping: camelCase, no
+/// defaults, and 64-bit integers as strings.
+enum class JsonStyle : std::uint8_t { dict, proto };
+
+/// Enums are looked up by trying their numbers up to this one.
+inline constexpr int max_enum_number = 255;
+
+template <class T>
+concept HasOwnDict = requires(const T& record) { record.to_dict(); };
+
+inline std::string camel_case(std::string_view snake) {
+  std::string camel;
+  for (std::size_t at = 0; at < snake.size(); ++at) {
+    camel += snake[at] == '_' ? static_cast<char>(snake[++at] - 'a' + 'A') : snake[at];
+  }
+  return camel;
+}
+
+template <class T>
+Json write_json(const T& value, JsonStyle style);
+
+template <HasFields T>
+Json write_json_fields(const T& record, JsonStyle style) {
+  Json object = Json::object();
+  for_each_field<T>([&](const auto& field) {
+    const auto& value = record.*field.member;
+    if (style == JsonStyle::proto && is_default(value)) return;
+    within([&] { return "." + std::string(field.name); },
+           [&] {
+             object[style == JsonStyle::dict ? std::string(field.name) : camel_case(field.name)] =
+                 write_json(value, style);
+           });
+  });
+  return object;
+}
+
+template <class T>
+Json write_json(const T& value, JsonStyle style) {
+  if constexpr (HasOwnDict<T>) {
+    return value.to_dict();
+  } else if constexpr (HasFields<T>) {
+    return write_json_fields(value, style);
+  } else if constexpr (std::same_as<T, Json>) {
+    return strict_json(value);
+  } else if constexpr (std::same_as<T, std::string>) {
+    return valid_utf8(value);
+  } else if constexpr (TextForm<T>) {
+    return to_string(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    const std::string_view name = to_string(value);
+    return name.empty() ? Json(static_cast<int>(value)) : Json(name);
+  } else if constexpr (std::floating_point<T>) {
+    return json_number(value);
+  } else if constexpr (std::integral<T>) {
+    return style == JsonStyle::proto && sizeof(T) == 8 ? Json(std::to_string(value)) : Json(value);
+  } else if constexpr (is_a<T, std::optional>) {
+    return value ? write_json(*value, style) : Json();
+  } else if constexpr (is_a<T, std::vector>) {
+    Json array = Json::array();
+    for (const auto& item : value) array.push_back(write_json(item, style));
+    return array;
+  } else {
+    Json object = Json::object();
+    for (const auto& [key, item] : value) {
+      const Json name = write_json(key, JsonStyle::dict);
+      object[name.is_string() ? name.get<std::string>() : name.dump()] = write_json(item, style);
+    }
+    return object;
+  }
+}
+
+template <class T, class AnyJson>
+void read_json(const AnyJson& json, T& out);
+
+template <HasFields T, class AnyJson>
+void read_json_fields(const AnyJson& json, T& record) {
+  if (!json.is_object()) refuse("an object", json);
+  for_each_field<T>([&](const auto& field) {
+    auto found = json.find(std::string(field.name));
+    if (found == json.end()) found = json.find(camel_case(field.name));
+    if (found == json.end() || found->is_null()) return;
+    within([&] { return "." + std::string(field.name); }, [&] { read_json(*found, record.*field.member); });
+  });
+}
+
+template <class Enum, class AnyJson>
+void read_json_enum(const AnyJson& json, Enum& out) {
+  if (!json.is_string()) {
+    std::underlying_type_t<Enum> number{};
+    read_number(json, number);
+    out = Enum{number};
+    return;
+  }
+  const auto& name = json.template get_ref<const std::string&>();
+  for (int number = 0; number <= max_enum_number && !name.empty(); ++number) {
+    out = static_cast<Enum>(number);
+    if (to_string(out) == name) return;
+  }
+  refuse("a name such as " + std::string(to_string(Enum{1})), json);
+}
+
+template <class T, class AnyJson>
+void read_json(const AnyJson& json, T& out) {
+  if constexpr (HasFields<T>) {
+    read_json_fields(json, out);
+  } else if constexpr (std::same_as<T, Json>) {
+    if (!json.is_object()) refuse("an object", json);
+    out = strict_json(json);
+  } else if constexpr (std::same_as<T, std::string>) {
+    if (!json.is_string()) refuse("a string", json);
+    out = json.template get<std::string>();
+  } else if constexpr (TextForm<T>) {
+    if (!json.is_string()) refuse("a string", json);
+    out = parse_text_form<T>(json.template get_ref<const std::string&>());
+  } else if constexpr (std::is_enum_v<T>) {
+    read_json_enum(json, out);
+  } else if constexpr (std::same_as<T, bool>) {
+    if (!json.is_boolean()) refuse("true or false", json);
+    out = json.template get<bool>();
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    read_number(json, out);
+  } else if constexpr (is_a<T, std::optional>) {
+    read_json(json, out.emplace());
+  } else if constexpr (is_a<T, std::vector>) {
+    if (!json.is_array()) refuse("an array", json);
+    out.clear();
+    for (const auto& item : json) {
+      within([&] { return '[' + std::to_string(out.size() - 1) + ']'; }, [&] { read_json(item, out.emplace_back()); });
+    }
+  } else {
+    if (!json.is_object()) refuse("an object", json);
+    for (auto item = json.begin(); item != json.end(); ++item) {
+      within([&] { return '[' + valid_utf8(item.key().substr(0, 60)) + ']'; },
+             [&] {
+               typename T::key_type key{};
+               read_json(AnyJson(item.key()), key);
+               read_json(*item, out[key]);
+             });
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Every field under its snake_case name. Absent fields are null, enums are names, and non-finite
+/// numbers are the strings "NaN", "Infinity" and "-Infinity".
+template <detail::HasFields T>
+nlohmann::ordered_json to_dict(const T& record) {
+  detail::Json dict;
+  detail::naming_the_field<T>([&] { dict = detail::write_json(record, detail::JsonStyle::dict); });
+  return dict;
+}
+
+/// Takes snake_case or camelCase, integers as numbers or strings, and enums by name or number.
+/// Unknown keys are skipped; missing or null ones keep their default. Throws an `Error` that names the field.
+template <detail::HasFields T, class AnyJson = nlohmann::ordered_json>
+  requires(!detail::HasOwnDict<T>)
+T from_dict(const AnyJson& json) {
+  T record;
+  detail::naming_the_field<T>([&] { detail::read_json(json, record); });
+  return record;
+}
+
+}  // namespace stepwatch

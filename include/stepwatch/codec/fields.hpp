@@ -1,0 +1,164 @@
+// The field table. One line declares a member and its entry, and every conversion follows from it:
+//
+//   struct NodeOutput {
+//     STEPWATCH_RECORD(NodeOutput);
+//     STEPWATCH_FIELD(1, slot, std::int32_t);
+//   };
+//
+// The number is the protobuf field number and the order of the keys. Records stay plain aggregates.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "stepwatch/detail/floats.hpp"
+#include "stepwatch/error.hpp"
+
+#define STEPWATCH_RECORD(name) static constexpr std::string_view stepwatch_record = #name
+
+/// Declares a member whose type is the last argument, with a value for `Record{}`.
+#define STEPWATCH_FIELD_OR(number, name, initial, ...)                                 \
+  template <class Self>                                                                \
+  static constexpr auto stepwatch_field(::stepwatch::detail::FieldNumber<number>) {    \
+    static_assert((number) >= 1 && (number) <= ::stepwatch::detail::max_field_number); \
+    return ::stepwatch::detail::Field<Self, __VA_ARGS__>{number, #name, &Self::name};  \
+  }                                                                                    \
+  __VA_ARGS__ name = initial
+
+#define STEPWATCH_FIELD(number, name, ...) STEPWATCH_FIELD_OR(number, name, {}, __VA_ARGS__)
+
+namespace stepwatch {
+namespace detail {
+
+inline constexpr unsigned max_field_number = 40;
+
+template <unsigned Number>
+struct FieldNumber {};
+
+template <class Owner, class Type>
+struct Field {
+  unsigned number;
+  std::string_view name;
+  Type Owner::* member;
+};
+
+template <class T>
+concept HasFields = requires { T::stepwatch_record; };
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_a = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+/// A value that is written as one string, such as a `Device`.
+template <class T>
+concept TextForm = requires(const T& value, std::string_view text) {
+  { to_string(value) } -> std::same_as<std::string>;
+  { T::parse(text) } -> std::same_as<T>;
+};
+
+template <class T, unsigned Number, class Visit>
+constexpr void visit_field(Visit& visit) {
+  if constexpr (requires { T::template stepwatch_field<T>(FieldNumber<Number>{}); }) {
+    visit(T::template stepwatch_field<T>(FieldNumber<Number>{}));
+  }
+}
+
+template <class T, class Visit, unsigned... Index>
+constexpr void visit_fields(Visit& visit, std::integer_sequence<unsigned, Index...> /*indices*/) {
+  (visit_field<T, Index + 1>(visit), ...);
+}
+
+/// Calls `visit` with each `Field` of `T`, by rising number.
+template <HasFields T, class Visit>
+constexpr void for_each_field(Visit visit) {
+  visit_fields<T>(visit, std::make_integer_sequence<unsigned, max_field_number>{});
+}
+
+/// Bad input on its way up through the records that hold it, each of which adds to the path.
+struct FieldError : std::exception {
+  std::string path;
+  std::string problem;
+
+  explicit FieldError(std::string what_is_wrong) : problem(std::move(what_is_wrong)) {}
+};
+
+/// Runs `read`. If it refuses its input, `describe()` goes in front of the path.
+template <class Describe, class Read>
+void within(const Describe& describe, const Read& read) {
+  try {
+    read();
+  } catch (FieldError& error) {
+    error.path.insert(0, describe());
+    throw;
+  }
+}
+
+/// Runs `read`, and turns a refusal into an `Error` such as "TrainMetrics.lanes[1]: expected a string".
+template <HasFields T, class Read>
+void naming_the_field(const Read& read) {
+  try {
+    read();
+  } catch (const FieldError& error) {
+    throw Error(std::string(T::stepwatch_record) + error.path + ": " + error.problem);
+  }
+}
+
+template <TextForm T>
+T parse_text_form(std::string_view text) {
+  try {
+    return T::parse(text);
+  } catch (const Error& error) {
+    throw FieldError(error.what());
+  }
+}
+
+template <class T>
+bool same(const T& a, const T& b) {
+  if constexpr (HasFields<T>) {
+    bool equal = true;
+    for_each_field<T>([&](const auto& field) { equal = equal && same(a.*field.member, b.*field.member); });
+    return equal;
+  } else if constexpr (std::floating_point<T>) {
+    return is_nan(a) || is_nan(b) ? is_nan(a) && is_nan(b) : a == b;
+  } else if constexpr (is_a<T, std::optional>) {
+    return a && b ? same(*a, *b) : !a && !b;
+  } else if constexpr (is_a<T, std::pair>) {
+    return a.first == b.first && same(a.second, b.second);
+  } else if constexpr (is_a<T, std::vector> || is_a<T, std::map>) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(), same<typename T::value_type>);
+  } else {
+    return a == b;
+  }
+}
+
+/// Whether protobuf leaves the value out. It keeps -0.0.
+template <class T>
+bool is_default(const T& value) {
+  if constexpr (std::floating_point<T>) {
+    return opaque_bits(value) == 0;
+  } else if constexpr (is_a<T, std::optional>) {
+    return !value.has_value();
+  } else if constexpr (requires { value.empty(); }) {
+    return value.empty();
+  } else {
+    return same(value, T{});
+  }
+}
+
+}  // namespace detail
+
+/// Compares every field. NaN equals NaN, so a record always equals its own copy.
+template <detail::HasFields T>
+bool operator==(const T& a, const T& b) {
+  return detail::same(a, b);
+}
+
+}  // namespace stepwatch

@@ -1,0 +1,106 @@
+// Single numbers and strings, to and from JSON that any strict parser accepts.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "stepwatch/codec/fields.hpp"
+#include "stepwatch/detail/floats.hpp"
+#include "stepwatch/detail/utf8.hpp"
+
+namespace stepwatch::detail {
+
+using Json = nlohmann::ordered_json;
+
+/// The deepest JSON that a record holds, as in protobuf's own parsers.
+inline constexpr int max_json_depth = 100;
+
+inline Json json_number(const double& value) {
+  if (is_finite(value)) return value;
+  return is_nan(value) ? "NaN" : is_negative(value) ? "-Infinity" : "Infinity";
+}
+
+/// The double with the float's shortest digits: 0.1f prints as 0.1, and reads back as 0.1f.
+inline Json json_number(const float& value) {
+  double wide = value;
+  if (is_finite(wide)) {
+    char digits[32];
+    std::from_chars(digits, std::to_chars(digits, digits + sizeof digits, value).ptr, wide);
+  }
+  return json_number(wide);
+}
+
+/// A copy of free-form JSON with its non-finite numbers and bad bytes replaced.
+template <class AnyJson>
+Json strict_json(const AnyJson& value, int depth = 0) {
+  if (depth > max_json_depth) throw FieldError("nested deeper than " + std::to_string(max_json_depth) + " levels");
+  if (value.is_number_float()) return json_number(value.template get<double>());
+  if (value.is_string()) return valid_utf8(value.template get_ref<const std::string&>());
+  if (value.is_primitive()) return value;
+  Json copy = value.is_array() ? Json::array() : Json::object();
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    (value.is_array() ? copy.emplace_back() : copy[valid_utf8(item.key())]) = strict_json(*item, depth + 1);
+  }
+  return copy;
+}
+
+template <class AnyJson>
+[[noreturn]] void refuse(std::string_view expected, const AnyJson& found) {
+  const std::string shown = found.is_structured() ? std::string("an ") + found.type_name() : strict_json(found).dump();
+  throw FieldError("expected " + std::string(expected) + ", found " + valid_utf8(shown.substr(0, 60)));
+}
+
+template <class Number>
+bool parse_whole_text(std::string_view text, Number& number) {
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && stop == text.data() + text.size();
+}
+
+template <std::floating_point Real, class AnyJson>
+void read_number(const AnyJson& json, Real& out) {
+  double value = 0;
+  if (json.is_number()) {
+    value = json.template get<double>();
+  } else if (!json.is_string() || !parse_whole_text(json.template get_ref<const std::string&>(), value)) {
+    refuse("a number", json);
+  }
+  out = static_cast<Real>(value);
+  if (is_finite(value) && !is_finite(out)) refuse("a number that fits a float", json);
+}
+
+template <std::integral Integer, class AnyJson>
+void read_number(const AnyJson& json, Integer& out) {
+  const auto take = [&](auto value) {
+    out = static_cast<Integer>(value);
+    return std::in_range<Integer>(value);
+  };
+  // 1e3 and 5.0 are whole numbers too, as far as a double is exact.
+  const auto take_real = [&](double value) {
+    return is_finite(value) && std::abs(value) <= 0x1p53 && value == std::trunc(value) &&
+           take(static_cast<std::int64_t>(value));
+  };
+  bool taken = false;
+  if (json.is_number_unsigned()) {
+    taken = take(json.template get<std::uint64_t>());
+  } else if (json.is_number_integer()) {
+    taken = take(json.template get<std::int64_t>());
+  } else if (json.is_number_float()) {
+    taken = take_real(json.template get<double>());
+  } else if (json.is_string()) {
+    const auto& text = json.template get_ref<const std::string&>();
+    double real = 0;
+    taken = parse_whole_text(text, out) || (parse_whole_text(text, real) && take_real(real));
+  }
+  if (taken) return;
+  using Limits = std::numeric_limits<Integer>;
+  refuse("a whole number from " + std::to_string(Limits::min()) + " to " + std::to_string(Limits::max()), json);
+}
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,27 @@
+// Tests of floating-point values that survive the caller's -ffast-math.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+namespace stepwatch::detail {
+
+inline constexpr double not_a_number = std::bit_cast<double>(std::uint64_t{0x7FF8} << 48U);
+inline constexpr double infinity = std::bit_cast<double>(std::uint64_t{0x7FF0} << 48U);
+
+/// The empty asm hides where the bits came from: clang folds even a test of the bits otherwise.
+[[gnu::always_inline]] inline std::uint64_t opaque_bits(const double& value) noexcept {
+  std::uint64_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  asm("" : "+r"(bits));
+  return bits;
+}
+
+inline bool is_finite(const double& value) noexcept { return opaque_bits(value) << 1U < std::uint64_t{0xFFE} << 52U; }
+inline bool is_nan(const double& value) noexcept { return opaque_bits(value) << 1U > std::uint64_t{0xFFE} << 52U; }
+inline bool is_negative(const double& value) noexcept { return opaque_bits(value) >> 63U != 0; }
+
+/// A duration, count or rate that can be added to a total.
+inline bool is_amount(const double& value) noexcept { return is_finite(value) && value >= 0; }
+
+}  // namespace stepwatch::detail

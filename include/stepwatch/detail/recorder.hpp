@@ -1,0 +1,118 @@
+// What the inline path shares with the compiled runtime. Everything slow or rare is a virtual call, so it
+// runs the code of the library copy that opened the run, whichever shared library makes the call.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "stepwatch/detail/machine.hpp"
+#include "stepwatch/detail/name_hash.hpp"
+#include "stepwatch/detail/ring.hpp"
+#include "stepwatch/enums.hpp"
+#include "stepwatch/value.hpp"
+
+namespace stepwatch::detail {
+
+class Recorder;
+
+/// One thread's two rings. Steps and metrics have their own, so a flood of spans can't push them out.
+struct alignas(64) Lane {
+  /// The key of the thread that may use the inline path. Closing and forking clear it.
+  std::atomic<std::uintptr_t> owner{0};
+  Ring detail;
+  /// The detail ring's head, plus one for the end of each open span. Its limit applies to this.
+  std::atomic<std::uint64_t> reserved{0};
+  /// The step that the detail ring last named for its spans.
+  std::int64_t span_step = 0;
+  Recorder* recorder = nullptr;
+  Ring main;
+  /// The serial of the open step, if this thread began it.
+  std::atomic<std::uint64_t> open_step{0};
+
+  [[nodiscard, gnu::always_inline]] bool is_mine() const noexcept {
+    return owner.load(std::memory_order_relaxed) == thread_key();
+  }
+};
+
+struct SpanHandle {
+  /// Null for a span that records nothing.
+  Lane* lane = nullptr;
+  std::uint32_t id = 0;
+  /// Which rings hold the beginning of a span that has an activity; 0 for any other.
+  std::uint32_t activity_parts = 0;
+};
+
+struct StepHandle {
+  /// Null for a step that records nothing.
+  Recorder* recorder = nullptr;
+  Lane* lane = nullptr;
+  std::uint64_t serial = 0;
+  std::int64_t number = 0;
+  std::uint64_t begin_ticks = 0;
+};
+
+struct EpochHandle {
+  Recorder* recorder = nullptr;
+  std::uint64_t serial = 0;
+};
+
+/// The argument of a `count` record. FLOPs of precision p are `flops + p`.
+enum class Counter : std::uint8_t { samples, tokens, flops };
+
+enum class ValueRole : std::uint8_t { metric, hparam };
+
+inline constexpr std::size_t name_slots = std::size_t{1} << 16U;
+inline constexpr std::size_t thread_slots = 1024;
+
+constexpr std::size_t thread_slot(std::uintptr_t key) noexcept {
+  return (static_cast<std::uint32_t>(key >> 12U) * 0x9E3779B1U) >> 22U;
+}
+
+class Recorder {
+ public:
+  /// The step that a span beginning now belongs to: the open one, else the next.
+  std::atomic<std::int64_t> span_step{1};
+  /// Lanes by `thread_slot`. Never null; the lane found there may be another thread's.
+  std::atomic<Lane*> lanes[thread_slots]{};
+  /// Open addressing. A slot holds the top 48 bits of a name's hash above its id.
+  std::atomic<std::uint64_t> names[name_slots]{};
+
+  /// The id of a name that sits in its first slot; for any other, a number that `is_name_id` refuses.
+  [[nodiscard, gnu::always_inline]] std::uint64_t find_name(std::string_view name) const noexcept {
+    const std::uint64_t hash = name_hash(name);
+    return names[hash % name_slots].load(std::memory_order_acquire) ^ (hash - hash % name_slots);
+  }
+  static constexpr bool is_name_id(std::uint64_t found) noexcept { return found < name_slots; }
+
+  [[nodiscard, gnu::always_inline]] Lane& likely_lane() const noexcept {
+    return *lanes[thread_slot(thread_key())].load(std::memory_order_acquire);
+  }
+
+  virtual EpochHandle begin_epoch(std::int64_t number) noexcept = 0;
+  virtual void end_epoch(std::uint64_t serial) noexcept = 0;
+
+  virtual StepHandle begin_step(std::optional<std::int64_t> number) noexcept = 0;
+  virtual void end_step(const StepHandle& step) noexcept = 0;
+  virtual void resume_from(std::int64_t step) noexcept = 0;
+  [[nodiscard]] virtual std::int64_t current_step() const noexcept = 0;
+  virtual void begin_phase(const StepHandle& step, std::string_view name, Activity activity) noexcept = 0;
+  virtual void end_phase(const StepHandle& step) noexcept = 0;
+  virtual void log(const StepHandle& step, std::string_view name, RawValue value, double weight) noexcept = 0;
+  /// `amount` is the bits of an int64, or of a double for FLOPs.
+  virtual void count(const StepHandle& step, std::uint32_t counter, std::uint64_t amount) noexcept = 0;
+  virtual void report(ValueRole role, std::string_view group, std::int64_t step, std::string_view name,
+                      RawValue value) noexcept = 0;
+
+  virtual SpanHandle begin_span(std::string_view name) noexcept = 0;
+  virtual SpanHandle begin_span(std::string_view name, std::optional<Activity> activity,
+                                std::optional<std::int64_t> step) noexcept = 0;
+  virtual void end_span(SpanHandle span) noexcept = 0;
+
+ protected:
+  ~Recorder() = default;
+};
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stepwatch/device/device.hpp"
+#include "stepwatch/enums.hpp"
+
+namespace stepwatch {
+
+/// Why a reading has no value: `return Absent{"the driver is not loaded"};`.
+struct Absent {
+  std::string reason;
+};
+
+/// A measured value, or the reason that there is none.
+template <class T>
+struct Reading {
+  std::optional<T> value;
+  std::string reason;
+
+  template <std::convertible_to<T> U>
+  Reading(U measured) : value(static_cast<T>(std::move(measured))) {}
+  Reading(Absent absent) : reason(std::move(absent.reason)) {}
+};
+
+/// Reads one device. Override what the device can tell; each reading fails alone, and may throw.
+/// A run calls its probes from a background thread, so they must be safe to call from several threads.
+class Probe {
+ public:
+  virtual ~Probe() = default;
+
+  [[nodiscard]] virtual Device device() const = 0;
+  /// The model, such as "NVIDIA H100 PCIe".
+  virtual Reading<std::string> name() { return not_provided(); }
+  /// Bytes that this process holds on the device now.
+  virtual Reading<std::uint64_t> memory_in_use() { return not_provided(); }
+  /// The high-water mark of `memory_in_use`. Without it, peaks are the largest sample.
+  virtual Reading<std::uint64_t> peak_memory() { return not_provided(); }
+  virtual Reading<std::uint64_t> memory_capacity() { return not_provided(); }
+  /// Dense FLOP/s, with a multiply-add counted as two.
+  virtual Reading<double> peak_flops(Precision /*precision*/) { return not_provided(); }
+
+ private:
+  static Absent not_provided() { return {"the probe does not provide it"}; }
+};
+
+using Probes = std::vector<std::shared_ptr<Probe>>;
+
+namespace detail {
+
+struct ProbeRegistry {
+  std::mutex mutex;
+  Probes probes;
+};
+
+/// Never destroyed, because a run's sampler may look at it while the process exits.
+inline ProbeRegistry& probe_registry() {
+  static auto* const registry = new ProbeRegistry;
+  return *registry;
+}
+
+/// `cpu`, unless a registered probe replaces it, and then the other registered probes.
+inline Probes with_registered_probes(std::shared_ptr<Probe> cpu) {
+  Probes probes{std::move(cpu)};
+  const std::lock_guard lock(probe_registry().mutex);
+  for (const auto& probe : probe_registry().probes) {
+    if (probe->device() == Device{}) {
+      probes.front() = probe;
+    } else {
+      probes.push_back(probe);
+    }
+  }
+  return probes;
+}
+
+/// Takes one reading. An exception becomes its reason, which `on_throw` gets too.
+template <class Read, class OnThrow>
+auto take_reading(const Read& read, const OnThrow& on_throw) -> decltype(read()) {
+  Absent absent{"an unknown exception"};
+  try {
+    return read();
+  } catch (const std::exception& error) {
+    absent.reason = error.what();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the reason is set already
+  }
+  on_throw(absent.reason);
+  return absent;
+}
+
+}  // namespace detail
+
+/// Adds a probe to every run and default-constructed tracker, open now or made later.
+/// It replaces an earlier probe of the same device.
+inline void register_probe(std::shared_ptr<Probe> probe) {
+  if (!probe) throw Error("register_probe needs a probe, not a null pointer");
+  auto& registry = detail::probe_registry();
+  const std::lock_guard lock(registry.mutex);
+  std::erase_if(registry.probes, [&](const auto& other) { return other->device() == probe->device(); });
+  registry.probes.push_back(std::move(probe));
+}
+
+/// Removes the registered probe of `device`, if there is one.
+inline void unregister_probe(Device device) {
+  auto& registry = detail::probe_registry();
+  const std::lock_guard lock(registry.mutex);
+  std::erase_if(registry.probes, [&](const auto& probe) { return probe->device() == device; });
+}
+
+}  // namespace stepwatch

@@ -1,0 +1,47 @@
+// Runs store these numbers, so new values go last.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "stepwatch/detail/enum_name.hpp"
+
+namespace stepwatch {
+
+/// What a stretch of the training thread's time was spent on.
+enum class Activity : std::uint8_t { input, compute, comm, transfer, compile, eval, checkpoint, other };
+
+/// The number format of floating-point work, which decides the peak that it is rated against.
+enum class Precision : std::uint8_t { fp64, fp32, tf32, fp16, bf16, fp8, int8, fp4 };
+
+/// How an attempt ended. `stopped` covers cancellation and pre-emption.
+enum class Outcome : std::uint8_t { completed, failed, stopped };
+
+/// What a recording call does when its thread's ring has no room.
+enum class WhenFull : std::uint8_t { drop, wait };
+
+/// Where the rings live. `automatic` takes the first of the other three that works.
+enum class RingPlace : std::uint8_t { automatic, folder, shared_memory, heap };
+
+constexpr std::string_view to_string(Activity value) noexcept {
+  return detail::enum_name(value, {"input", "compute", "comm", "transfer", "compile", "eval", "checkpoint", "other"});
+}
+
+constexpr std::string_view to_string(Precision value) noexcept {
+  return detail::enum_name(value, {"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4"});
+}
+
+constexpr std::string_view to_string(Outcome value) noexcept {
+  return detail::enum_name(value, {"completed", "failed", "stopped"});
+}
+
+constexpr std::string_view to_string(RingPlace value) noexcept {
+  return detail::enum_name(value, {"automatic", "folder", "shared_memory", "heap"});
+}
+
+namespace detail {
+inline constexpr unsigned activity_count = 8;
+inline constexpr unsigned precision_count = 8;
+}  // namespace detail
+
+}  // namespace stepwatch

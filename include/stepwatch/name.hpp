@@ -1,0 +1,24 @@
+#pragma once
+
+#include <concepts>
+#include <string_view>
+
+namespace stepwatch {
+
+/// Any string, literal or made at run time, as the argument of a recording call.
+/// It only views the text: a run copies a name when it first sees it.
+class Name {
+ public:
+  constexpr Name(const char* text) noexcept : text_(text != nullptr ? text : "") {}
+
+  template <class Text>
+    requires(std::convertible_to<const Text&, std::string_view> && !std::convertible_to<const Text&, const char*>)
+  constexpr Name(const Text& text) noexcept : text_(text) {}
+
+  [[nodiscard]] constexpr std::string_view text() const noexcept { return text_; }
+
+ private:
+  std::string_view text_;
+};
+
+}  // namespace stepwatch

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stepwatch/device/device.hpp"
+#include "stepwatch/enums.hpp"
+
+namespace stepwatch {
+
+/// Settings of a `Run`. Programs name them in this order, so new ones go last.
+struct Options {
+  /// The number of the last step, for progress and the time left.
+  std::optional<std::int64_t> total_steps{};
+  /// Without either, both come from torchrun, Open MPI, MPICH or srun; else the run is rank 0 of 1.
+  std::optional<int> rank{};
+  std::optional<int> world_size{};
+  /// The devices that this worker trains on; the first is the primary one. Empty means the CPU.
+  std::vector<Device> devices{};
+  /// `wait` loses nothing while the disk keeps up, and costs training time when it doesn't.
+  WhenFull when_full = WhenFull::drop;
+  /// Whether rank 0 shows a progress line on standard error.
+  bool progress = true;
+  /// The training metric that feeds `TrainMetrics::first_loss` and `last_loss`.
+  std::string loss_metric = "loss";
+  /// Gets each warning in place of standard error, on any thread, and never after `close`.
+  std::function<void(std::string_view)> on_warning{};
+  RingPlace ring_place = RingPlace::automatic;
+  /// A thread's room for spans, 32 bytes each: a power of two from 64 KiB to 256 MiB. Steps and metrics
+  /// get half as much again. Threads after the first two get smaller rings.
+  std::size_t ring_bytes = std::size_t{2} << 20U;
+  /// The longest that `flush`, `close` or a full ring under `WhenFull::wait` holds up its caller.
+  std::chrono::milliseconds deadline{5000};
+  /// How often the log is synced to the disk in the background. Zero means never.
+  std::chrono::milliseconds sync_interval{5000};
+};
+
+}  // namespace stepwatch

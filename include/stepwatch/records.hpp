@@ -1,0 +1,10 @@
+// The records and their trackers, with to_dict, from_dict, == and fmt support. Header-only.
+#pragma once
+
+#include "stepwatch/codec/dict.hpp"
+#include "stepwatch/codec/format.hpp"
+#include "stepwatch/device/probe.hpp"
+#include "stepwatch/records/runtime_metrics.hpp"
+#include "stepwatch/records/summary.hpp"
+#include "stepwatch/records/train_metrics.hpp"
+#include "stepwatch/trackers/runtime_metrics_tracker.hpp"

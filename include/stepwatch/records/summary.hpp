@@ -1,0 +1,145 @@
+// What `stepwatch summary` shows. Keys and enum values may be added.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stepwatch/codec/dict.hpp"
+#include "stepwatch/enums.hpp"
+#include "stepwatch/records/device_info.hpp"
+#include "stepwatch/records/dropped.hpp"
+#include "stepwatch/records/runtime_metrics.hpp"
+#include "stepwatch/records/train_metrics.hpp"
+
+namespace stepwatch {
+
+/// From best to worst. `died` is an end without `close`; `off` is a run that records nothing.
+enum class RunState : std::uint8_t { off, completed, running, stopped, failed, died };
+
+constexpr std::string_view to_string(RunState value) noexcept {
+  return detail::enum_name(value, {"off", "completed", "running", "stopped", "failed", "died"});
+}
+
+struct Counts {
+  STEPWATCH_RECORD(Counts);
+  /// Steps that began.
+  STEPWATCH_FIELD(1, steps, std::uint64_t);
+  /// Values given to `log` and `report`.
+  STEPWATCH_FIELD(2, metrics, std::uint64_t);
+  /// Spans that ended.
+  STEPWATCH_FIELD(3, spans, std::uint64_t);
+  STEPWATCH_FIELD(4, dropped, std::uint64_t);
+};
+
+/// Work done, in one attempt or over a rank's lifetime.
+struct Work {
+  STEPWATCH_RECORD(Work);
+  STEPWATCH_FIELD(1, steps, std::uint64_t);
+  STEPWATCH_FIELD(2, samples, std::uint64_t);
+  STEPWATCH_FIELD(3, tokens, std::uint64_t);
+  STEPWATCH_FIELD(4, flops, double);
+  /// As `TrainMetrics::wall_s`.
+  STEPWATCH_FIELD(5, seconds, double);
+};
+
+/// Over the latest attempt. A rate is absent when nothing of its kind was counted.
+struct Rates {
+  STEPWATCH_RECORD(Rates);
+  STEPWATCH_FIELD(1, steps_per_second, std::optional<double>);
+  STEPWATCH_FIELD(2, samples_per_second, std::optional<double>);
+  STEPWATCH_FIELD(3, tokens_per_second, std::optional<double>);
+  STEPWATCH_FIELD(4, flops_per_second, std::optional<double>);
+  /// For a running run that was given `Options::total_steps`.
+  STEPWATCH_FIELD(5, seconds_left, std::optional<double>);
+};
+
+/// The training thread's time under one phase or activity span. The rows add up to `wall_s`.
+struct PhaseTotal {
+  STEPWATCH_RECORD(PhaseTotal);
+  /// "(between steps)" and "(no phase)" hold the time that nothing covers.
+  STEPWATCH_FIELD(1, name, std::string);
+  STEPWATCH_FIELD(2, activity, Activity);
+  STEPWATCH_FIELD(3, count, std::uint64_t);
+  STEPWATCH_FIELD(4, seconds, double);
+};
+
+struct SpanTotal {
+  STEPWATCH_RECORD(SpanTotal);
+  STEPWATCH_FIELD(1, name, std::string);
+  STEPWATCH_FIELD(2, count, std::uint64_t);
+  STEPWATCH_FIELD(3, seconds, double);
+  /// Without the spans inside it.
+  STEPWATCH_FIELD(4, self_seconds, double);
+};
+
+/// One metric's curve, which has a point for each step: the weighted mean of that step's values.
+struct MetricTotal {
+  STEPWATCH_RECORD(MetricTotal);
+  STEPWATCH_FIELD(1, group, std::string);
+  STEPWATCH_FIELD(2, name, std::string);
+  STEPWATCH_FIELD(3, points, std::uint64_t);
+  STEPWATCH_FIELD(4, non_finite, std::uint64_t);
+  STEPWATCH_FIELD(5, last_step, std::int64_t);
+  /// A number, a bool or a string.
+  STEPWATCH_FIELD(6, first, nlohmann::ordered_json);
+  STEPWATCH_FIELD(7, last, nlohmann::ordered_json);
+  /// Over the finite points; absent when there are none.
+  STEPWATCH_FIELD(8, min, std::optional<double>);
+  STEPWATCH_FIELD(9, max, std::optional<double>);
+  STEPWATCH_FIELD(10, mean, std::optional<double>);
+};
+
+/// One process's attempt.
+struct Worker {
+  STEPWATCH_RECORD(Worker);
+  STEPWATCH_FIELD(1, rank, int);
+  STEPWATCH_FIELD(2, attempt, int);
+  STEPWATCH_FIELD(3, status, RunState);
+  STEPWATCH_FIELD(4, last_step, std::optional<std::int64_t>);
+  /// The phase and the spans that were open when it was last seen, outermost first.
+  STEPWATCH_FIELD(5, open, std::vector<std::string>);
+  /// The reason given to `close`.
+  STEPWATCH_FIELD(6, reason, std::string);
+  STEPWATCH_FIELD(7, host, std::string);
+  STEPWATCH_FIELD(8, pid, std::optional<std::int64_t>);
+  /// When the run was opened, in seconds since 1970, and the time from then until it was last seen.
+  STEPWATCH_FIELD(9, start_time, std::optional<double>);
+  STEPWATCH_FIELD(10, seconds, double);
+  STEPWATCH_FIELD(11, work, Work);
+  STEPWATCH_FIELD(12, train, TrainMetrics);
+  STEPWATCH_FIELD(13, dropped, Dropped);
+};
+
+/// `counts` and `workers` cover every rank and attempt. The rest describes the lowest rank: totals over
+/// its lifetime, and rates over its latest attempt.
+struct Summary {
+  STEPWATCH_RECORD(Summary);
+  /// The worst among each rank's latest attempt.
+  STEPWATCH_FIELD(1, status, RunState);
+  STEPWATCH_FIELD(2, runtime, RuntimeMetrics);
+  STEPWATCH_FIELD(3, train, TrainMetrics);
+  STEPWATCH_FIELD(6, counts, Counts);
+  STEPWATCH_FIELD(7, workers, std::vector<Worker>);
+  STEPWATCH_FIELD(8, work, Work);
+  STEPWATCH_FIELD(9, rates, Rates);
+  /// `Options::total_steps`.
+  STEPWATCH_FIELD(10, planned_steps, std::optional<std::int64_t>);
+  STEPWATCH_FIELD_OR(11, hparams, nlohmann::ordered_json::object(), nlohmann::ordered_json);
+  STEPWATCH_FIELD(12, phases, std::vector<PhaseTotal>);
+  STEPWATCH_FIELD(13, metrics, std::vector<MetricTotal>);
+  /// By falling self time.
+  STEPWATCH_FIELD(14, spans, std::vector<SpanTotal>);
+  STEPWATCH_FIELD(15, devices, std::vector<DeviceInfo>);
+  /// Whatever makes the figures incomplete, in sentences: damage, drops, a lost ring, a missing rank.
+  STEPWATCH_FIELD(16, warnings, std::vector<std::string>);
+
+  [[nodiscard]] nlohmann::ordered_json to_dict() const {
+    detail::Json dict = detail::write_json_fields(*this, detail::JsonStyle::dict);
+    dict["runtime"]["steps_per_second"] = dict["rates"]["steps_per_second"];
+    return dict;
+  }
+};
+
+}  // namespace stepwatch

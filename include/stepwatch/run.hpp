@@ -1,0 +1,126 @@
+// Everything that records. The results of the queries need <stepwatch/stepwatch.hpp>.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "stepwatch/detail/folder.hpp"
+#include "stepwatch/detail/recorder.hpp"
+#include "stepwatch/error.hpp"
+#include "stepwatch/options.hpp"
+#include "stepwatch/span.hpp"
+#include "stepwatch/status.hpp"
+#include "stepwatch/step.hpp"
+
+namespace stepwatch {
+
+namespace detail {
+class Attempt;
+}  // namespace detail
+
+struct RuntimeMetrics;
+struct Summary;
+struct TrainMetrics;
+
+/// One worker's attempt at a training run, recorded into a folder. Every call is safe from any thread.
+/// After a thread's or a name's first use, recording allocates nothing, takes no lock and does no I/O.
+class Run {
+ public:
+  /// Opening a folder again starts the next attempt of the same run.
+  /// Throws `Error` for wrong options, and never for a storage fault: `status` tells of those.
+  explicit Run(detail::Folder folder, Options options = {});
+  Run(Run&& other) noexcept
+      : recorder_(std::exchange(other.recorder_, nullptr)),
+        attempt_(std::exchange(other.attempt_, nullptr)),
+        unrecorded_step_(other.unrecorded_step_.load()) {}
+  Run& operator=(Run&& other) noexcept;
+  /// Closes the run: as failed if an exception is passing through, else as completed.
+  ~Run();
+
+  void hparam(Name name, Value value) noexcept {
+    if (recorder_ != nullptr) recorder_->report(detail::ValueRole::hparam, "", current_step(), name.text(), value.raw_);
+  }
+
+  Epoch epoch(std::int64_t number) noexcept {
+    return recorder_ != nullptr ? Epoch(recorder_->begin_epoch(number)) : Epoch();
+  }
+
+  /// Begins the step after the last one, and ends that one if it is still open. The first is step 1.
+  Step step() noexcept {
+    return Step(recorder_ != nullptr ? recorder_->begin_step(std::nullopt)
+                                     : detail::StepHandle{.number = ++unrecorded_step_});
+  }
+
+  Step step(std::int64_t number) noexcept {
+    return Step(recorder_ != nullptr ? recorder_->begin_step(number)
+                                     : detail::StepHandle{.number = unrecorded_step_ = number});
+  }
+
+  /// Says that a checkpoint of `step` was loaded, so the next step is `step + 1`.
+  void resume_from(std::int64_t step) noexcept {
+    unrecorded_step_ = step;
+    if (recorder_ != nullptr) recorder_->resume_from(step);
+  }
+
+  /// The open step, else the last one or the one resumed from; 0 before any.
+  [[nodiscard]] std::int64_t current_step() const noexcept {
+    return recorder_ != nullptr ? recorder_->current_step() : unrecorded_step_.load();
+  }
+
+  /// Times an operation on any thread, at any depth.
+  [[gnu::always_inline]] Span span(Name name) noexcept {
+    return recorder_ != nullptr ? Span(Span::begin(*recorder_, name)) : Span();
+  }
+
+  /// A span that also says what the training thread is doing, such as evaluation between steps.
+  Span span(Name name, Activity activity) noexcept { return span(name, SpanOptions{.activity = activity}); }
+
+  Span span(Name name, const SpanOptions& options) noexcept {
+    return recorder_ != nullptr ? Span(recorder_->begin_span(name.text(), options.activity, options.step)) : Span();
+  }
+
+  /// Stores values under a group, such as "validation", at any step.
+  void report(Name group, std::int64_t step, std::initializer_list<NamedValue> values) noexcept {
+    report<std::initializer_list<NamedValue>>(group, step, values);
+  }
+
+  /// The same for any range of name and value pairs, such as a map.
+  template <class Pairs>
+  void report(Name group, std::int64_t step, const Pairs& values) noexcept {
+    if (recorder_ == nullptr) return;
+    for (const auto& [name, value] : values) {
+      recorder_->report(detail::ValueRole::metric, group.text(), step, Name(name).text(), Value(value).raw_);
+    }
+  }
+
+  /// Waits until the log holds every call that has returned. False on a storage fault or at the deadline.
+  /// Only readers need this: what is recorded survives a kill without it.
+  bool flush() noexcept;
+
+  /// Ends the attempt. The first close wins; after it the run and its guards record nothing.
+  void close(Outcome outcome = Outcome::completed, std::string_view reason = {}) noexcept;
+
+  [[nodiscard]] Status status() const;
+
+  /// These describe this attempt, and include every call that has returned.
+  [[nodiscard]] RuntimeMetrics runtime_metrics() const;
+  [[nodiscard]] TrainMetrics train_metrics() const;
+  [[nodiscard]] Summary summary() const;
+
+  /// `summary()` in the form of `stepwatch summary --json`.
+  template <class Self = Run>  // A template, so that this header needs no JSON.
+  [[nodiscard]] auto to_dict() const {
+    return static_cast<const Self&>(*this).summary().to_dict();
+  }
+
+ private:
+  detail::Recorder* recorder_ = nullptr;
+  detail::Attempt* attempt_ = nullptr;
+  /// Steps are numbered under STEPWATCH=off too, because loops act on the numbers.
+  std::atomic<std::int64_t> unrecorded_step_{0};
+};
+
+}  // namespace stepwatch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "stepwatch/enums.hpp"
+
+namespace stepwatch {
+
+/// The health of the recording, from `Run::status`.
+struct Status {
+  /// False once the run is closed, under STEPWATCH=off, and in a forked child.
+  bool recording = false;
+  /// The first storage or probe fault, or empty.
+  std::string fault{};
+  /// Recording calls that were not stored.
+  std::uint64_t dropped = 0;
+  /// Where the rings are. On the heap, a kill loses up to a second.
+  RingPlace ring_place = RingPlace::heap;
+
+  /// Nothing has failed and nothing was dropped.
+  [[nodiscard]] bool ok() const noexcept { return fault.empty() && dropped == 0; }
+};
+
+}  // namespace stepwatch

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <utility>
+
+#include "stepwatch/detail/recorder.hpp"
+#include "stepwatch/enums.hpp"
+#include "stepwatch/name.hpp"
+#include "stepwatch/value.hpp"
+
+namespace stepwatch {
+
+/// One optimiser update, from `Run::step` until it is destroyed or the next one begins.
+/// Any thread may record through it.
+class [[nodiscard]] Step {
+ public:
+  /// A step that records nothing.
+  Step() noexcept = default;
+  Step(Step&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+  Step& operator=(Step&& other) noexcept {
+    const detail::StepHandle taken = std::exchange(other.handle_, {});
+    end();
+    handle_ = taken;
+    return *this;
+  }
+  ~Step() { end(); }
+
+  [[nodiscard]] std::int64_t number() const noexcept { return handle_.number; }
+
+  /// Ends the phase before it and begins this one. Phases may repeat; their times add.
+  [[gnu::always_inline]] void phase(Name name, Activity activity) const noexcept {
+    if (handle_.recorder == nullptr) return;
+    const std::uint64_t name_id = handle_.recorder->find_name(name.text());
+    if (std::uint64_t position = 0; can_push(name_id, position)) [[likely]] {
+      handle_.lane->main.push(position, tag(detail::RecordKind::phase_begin, name_id, activity),
+                              detail::read_counter());
+    } else {
+      handle_.recorder->begin_phase(handle_, name.text(), activity);
+    }
+  }
+  [[gnu::always_inline]] void input(Name name = "input") const noexcept { phase(name, Activity::input); }
+  [[gnu::always_inline]] void compute(Name name = "compute") const noexcept { phase(name, Activity::compute); }
+  [[gnu::always_inline]] void comm(Name name = "comm") const noexcept { phase(name, Activity::comm); }
+
+  void end_phase() const noexcept {
+    if (handle_.recorder != nullptr) handle_.recorder->end_phase(handle_);
+  }
+
+  /// Stores a value in the group `training`. Several of one name in a step count as their mean.
+  [[gnu::always_inline]] void log(Name name, Value value) const noexcept {
+    if (handle_.recorder == nullptr) return;
+    const std::uint64_t name_id = handle_.recorder->find_name(name.text());
+    if (std::uint64_t position = 0; value.raw_.type != detail::ValueType::text && can_push(name_id, position))
+        [[likely]] {
+      handle_.lane->main.push(position, tag(detail::RecordKind::value, name_id, value.raw_.type), value.raw_.bits);
+    } else {
+      log(name, value, 1.0);
+    }
+  }
+
+  /// The same, with the value's weight in that mean.
+  void log(Name name, Value value, double weight) const noexcept {
+    if (handle_.recorder != nullptr) handle_.recorder->log(handle_, name.text(), value.raw_, weight);
+  }
+
+  /// These three add to the step's totals on this rank. A negative or non-finite amount is dropped.
+  void samples(std::integral auto count) const noexcept {
+    add(detail::Counter::samples, static_cast<std::uint64_t>(count));
+  }
+  void tokens(std::integral auto count) const noexcept {
+    add(detail::Counter::tokens, static_cast<std::uint64_t>(count));
+  }
+  void flops(double count, Precision precision = Precision::fp32) const noexcept {
+    add(detail::Counter::flops, std::bit_cast<std::uint64_t>(count), static_cast<std::uint32_t>(precision));
+  }
+
+  /// Ends the step before its scope does.
+  void end() noexcept {
+    if (handle_.recorder != nullptr) handle_.recorder->end_step(handle_);
+    handle_.recorder = nullptr;
+  }
+
+ private:
+  friend class Run;
+
+  explicit Step(const detail::StepHandle& handle) noexcept : handle_(handle) {}
+
+  /// Whether the inline path applies, and if so the position to write at.
+  [[gnu::always_inline]] bool can_push(std::uint64_t name_id, std::uint64_t& position) const noexcept {
+    const detail::Lane& lane = *handle_.lane;
+    if (!detail::Recorder::is_name_id(name_id) || !lane.is_mine() ||
+        lane.open_step.load(std::memory_order_relaxed) != handle_.serial) [[unlikely]] {
+      return false;
+    }
+    position = lane.main.next();
+    return position < lane.main.limit;
+  }
+
+  [[gnu::always_inline]] static std::uint32_t tag(detail::RecordKind kind, std::uint64_t name_id,
+                                                  auto argument) noexcept {
+    return make_tag(kind, static_cast<std::uint32_t>(name_id), static_cast<std::uint32_t>(argument));
+  }
+
+  void add(detail::Counter counter, std::uint64_t amount, std::uint32_t offset = 0) const noexcept {
+    if (handle_.recorder != nullptr)
+      handle_.recorder->count(handle_, static_cast<std::uint32_t>(counter) + offset, amount);
+  }
+
+  detail::StepHandle handle_;
+};
+
+/// One pass over the data, from `Run::epoch` until it is destroyed or the next one begins.
+class [[nodiscard]] Epoch {
+ public:
+  /// An epoch that records nothing.
+  Epoch() noexcept = default;
+  Epoch(Epoch&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+  Epoch& operator=(Epoch&& other) noexcept {
+    const detail::EpochHandle taken = std::exchange(other.handle_, {});
+    end();
+    handle_ = taken;
+    return *this;
+  }
+  ~Epoch() { end(); }
+
+  /// Ends the epoch before its scope does.
+  void end() noexcept {
+    if (handle_.recorder != nullptr) handle_.recorder->end_epoch(handle_.serial);
+    handle_ = {};
+  }
+
+ private:
+  friend class Run;
+
+  explicit Epoch(detail::EpochHandle handle) noexcept : handle_(handle) {}
+
+  detail::EpochHandle handle_;
+};
+
+}  // namespace stepwatch

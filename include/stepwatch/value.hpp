@@ -1,0 +1,61 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+
+#include "stepwatch/name.hpp"
+
+namespace stepwatch {
+
+namespace detail {
+
+enum class ValueType : std::uint8_t { float64, float32, int64, uint64, boolean, text };
+
+/// A value as it is stored. Numbers travel as bits, out of the reach of -ffast-math.
+struct RawValue {
+  ValueType type = ValueType::float64;
+  std::uint64_t bits = 0;
+  std::string_view text{};
+};
+
+}  // namespace detail
+
+/// An integer, float, bool or string, as the argument of a recording call. A string is only viewed.
+/// Tensors and pointers don't convert: pass the number itself.
+class Value {
+ public:
+  template <std::integral Integer>
+  constexpr Value(Integer number) noexcept
+      : raw_{std::same_as<Integer, bool>     ? detail::ValueType::boolean
+             : std::signed_integral<Integer> ? detail::ValueType::int64
+                                             : detail::ValueType::uint64,
+             static_cast<std::uint64_t>(+number)} {}
+
+  template <std::floating_point Real>
+  constexpr Value(Real number) noexcept {
+    if constexpr (std::same_as<Real, float>) {
+      raw_ = {detail::ValueType::float32, std::bit_cast<std::uint32_t>(number)};
+    } else {
+      raw_ = {detail::ValueType::float64, std::bit_cast<std::uint64_t>(static_cast<double>(number))};
+    }
+  }
+
+  template <std::convertible_to<std::string_view> Text>
+  constexpr Value(const Text& text) noexcept : raw_{detail::ValueType::text, 0, Name(text).text()} {}
+
+ private:
+  friend class Run;
+  friend class Step;
+
+  detail::RawValue raw_;
+};
+
+/// One entry of a report.
+struct NamedValue {
+  Name name;
+  Value value;
+};
+
+}  // namespace stepwatch

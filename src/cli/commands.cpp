@@ -1,0 +1,84 @@
+#include "cli/commands.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <iostream>
+
+#include "cli/summary_text.hpp"
+#include "stepwatch/export.hpp"
+#include "text/units.hpp"
+
+namespace stepwatch::cli {
+
+void select_steps(const std::string& range, Selection& selection) {
+  const auto bound = [&](std::string_view digits) -> std::optional<std::int64_t> {
+    std::int64_t step = 0;
+    if (digits.empty()) return std::nullopt;
+    if (detail::parse_whole_text(digits, step)) return step;
+    throw Error("--steps takes whole numbers, as in 100:200, 100:, :200 or 150, not \"" + range + '"');
+  };
+  const std::string_view text = range;
+  const auto colon = text.find(':');
+  selection.first_step = bound(text.substr(0, colon));
+  selection.last_step = bound(colon == std::string_view::npos ? text : text.substr(colon + 1));
+  if (selection.last_step && selection.first_step > selection.last_step)
+    throw Error("--steps " + range + " ends before it starts");
+}
+
+void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
+  std::ofstream file;
+  if (!path.empty()) file.open(path, std::ios::binary);
+  std::ostream& out = path.empty() ? std::cout : file;
+  if (out) write(out);
+  if (!out.flush())
+    throw Error("cannot write " + (path.empty() ? "the output" : path) + ": " + std::generic_category().message(errno));
+}
+
+void print_warnings(const Reader& run) {
+  for (const std::string& warning : run.warnings())
+    std::cerr << "stepwatch: warning: " << detail::text::printable(warning) << '\n';
+}
+
+void add_summary(CLI::App& app) {
+  struct Arguments {
+    std::string run;
+    bool json = false;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("summary", "Show a run's status, speed, phases and metrics");
+  command.add_option("RUN", arguments->run, "The run's folder")->required();
+  command.add_flag("--json", arguments->json, "Print everything as JSON");
+  command.callback([arguments] {
+    const Summary summary = open(arguments->run).summary();
+    write_output("", [&](std::ostream& out) {
+      out << (arguments->json ? summary.to_dict().dump(2) + '\n' : summary_text(arguments->run, summary));
+    });
+  });
+}
+
+void add_export(CLI::App& app) {
+  using Export = void (*)(const Reader&, std::ostream&, const Selection&);
+  static const std::map<std::string, Export> formats{{"jsonl", export_jsonl}, {"csv", export_csv}};
+  struct Arguments {
+    std::string run, format, output, steps;
+    Selection selection;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("export", "Write a run in another format");
+  command.add_option("RUN", arguments->run, "The run's folder")->required();
+  command.add_option("--to", arguments->format, "The format")->required()->check(CLI::IsMember(formats));
+  command.add_option("-o,--output", arguments->output, "Write to this file instead of standard output")
+      ->type_name("PATH");
+  command.add_option("--steps", arguments->steps, "Only these steps, both ends included")->type_name("A:B");
+  command.add_option("--rank", arguments->selection.rank, "Only this rank");
+  command.add_flag("--archived", arguments->selection.archived, "Add the rows that a restart superseded");
+  command.callback([arguments] {
+    select_steps(arguments->steps, arguments->selection);
+    const Reader run = open(arguments->run);
+    write_output(arguments->output,
+                 [&](std::ostream& out) { formats.at(arguments->format)(run, out, arguments->selection); });
+    print_warnings(run);
+  });
+}
+
+}  // namespace stepwatch::cli

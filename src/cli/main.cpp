@@ -1,0 +1,36 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "text/units.hpp"
+
+namespace {
+
+constexpr int wrong_usage_or_input = 2;
+
+int run(int argc, char** argv) {
+  CLI::App app("Reads the runs that the stepwatch library records.", "stepwatch");
+  app.set_version_flag("--version", "stepwatch " STEPWATCH_VERSION);
+  app.require_subcommand(0, 1);
+  stepwatch::cli::add_summary(app);
+  stepwatch::cli::add_export(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : wrong_usage_or_input;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  std::cerr << app.help();
+  return wrong_usage_or_input;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "stepwatch: " << stepwatch::detail::text::printable(error.what()) << '\n';
+    return wrong_usage_or_input;
+  }
+}

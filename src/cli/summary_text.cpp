@@ -1,0 +1,190 @@
+#include "cli/summary_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "cli/table.hpp"
+#include "text/units.hpp"
+
+namespace stepwatch::cli {
+namespace {
+
+namespace text = detail::text;
+using Cells = std::vector<std::string>;
+
+/// Joins the parts that are not empty.
+std::string listed(const Cells& parts, std::string_view separator = ", ") {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (!part.empty()) joined.append(joined.empty() ? "" : separator).append(part);
+  }
+  return joined;
+}
+
+template <class Row, class ToCells>
+std::string section(std::string_view alignment, const Cells& heading, const std::vector<Row>& rows, std::size_t most,
+                    const ToCells& to_cells) {
+  if (rows.empty()) return "";
+  Table table(alignment);
+  table.add(heading);
+  for (std::size_t index = 0; index < std::min(rows.size(), most); ++index) table.add(to_cells(rows[index]));
+  return '\n' + table.render() +
+         (rows.size() > most ? fmt::format("  and {} more; --json has them all\n", text::count(rows.size() - most))
+                             : "");
+}
+
+std::string place_of(const Worker& worker) {
+  std::string place = worker.last_step ? "step " + text::step(*worker.last_step) : "no step yet";
+  Cells open = worker.open;
+  if (open.size() > 6) {
+    open.erase(open.begin() + 3, open.end() - 3);
+    open.insert(open.begin() + 3, "...");
+  }
+  return open.empty() ? place : place + " in " + listed(open, " > ");
+}
+
+std::string headline(const std::string& folder, const Summary& summary) {
+  // The latest worker that has the run's status tells its story.
+  const Worker* worker = nullptr;
+  for (const Worker& other : summary.workers) {
+    if (other.status == summary.status && (worker == nullptr || other.attempt > worker->attempt)) worker = &other;
+  }
+  std::string story(to_string(summary.status));
+  const bool several_ranks = summary.workers.front().rank != summary.workers.back().rank;
+  if (worker != nullptr && summary.status != RunState::completed) {
+    const std::string who = several_ranks ? fmt::format(" rank {}", worker->rank) : "";
+    story += summary.status == RunState::died
+                 ? fmt::format(",{} ended without closing, last seen at {}", who, place_of(*worker))
+                 : fmt::format("{}{} at {}", several_ranks ? "," : "", who, place_of(*worker));
+  }
+  if (worker != nullptr && !worker->reason.empty()) story += " (" + worker->reason + ')';
+  return text::printable(folder + ": " + story) + '\n';
+}
+
+std::string device_text(const Summary& summary, const Device& device) {
+  const auto info = std::ranges::find(summary.devices, device, &DeviceInfo::device);
+  return to_string(device) + (info != summary.devices.end() && info->name ? " (" + *info->name + ')' : "");
+}
+
+/// Wrapped by hand, so that a long list stays in its column.
+void add_hparams(Table& table, const detail::Json& hparams) {
+  std::string label = "hparams";
+  std::string line;
+  for (const auto& [name, value] : hparams.items()) {
+    const std::string item = name + '=' + text::value(value).substr(0, 60);
+    if (!line.empty() && line.size() + item.size() > 66) table.add({std::exchange(label, ""), std::exchange(line, "")});
+    line += (line.empty() ? "" : "  ") + item;
+  }
+  if (!line.empty()) table.add({label, line});
+}
+
+std::string overview(const Summary& summary) {
+  Table table("ll");
+  const auto add = [&](const char* label, const Cells& parts) {
+    if (!listed(parts).empty()) table.add({label, listed(parts)});
+  };
+  const auto rate = [](const std::optional<double>& value, const char* unit) {
+    return value ? text::rate(*value) + unit : "";
+  };
+  const auto amount = [](std::uint64_t count, const char* noun) { return count != 0 ? text::count(count, noun) : ""; };
+  const Rates& rates = summary.rates;
+  const RuntimeMetrics& runtime = summary.runtime;
+
+  add("work", {text::count(summary.work.steps, "step") +
+                   (summary.planned_steps ? " of " + text::step(*summary.planned_steps) : ""),
+               amount(static_cast<std::uint64_t>(runtime.epochs_completed()), "epoch"),
+               amount(summary.work.samples, "sample"), amount(summary.work.tokens, "token")});
+  add("time", {text::duration(runtime.elapsed_time()),
+               rates.seconds_left ? text::duration(*rates.seconds_left) + " left" : ""});
+  add("speed", {rate(rates.steps_per_second, " steps/s"), rate(rates.samples_per_second, " samples/s"),
+                rate(rates.tokens_per_second, " tokens/s"),
+                rates.flops_per_second ? text::prefixed(*rates.flops_per_second) + "FLOP/s" : ""});
+  if (!detail::is_nan(summary.train.first_loss) || !detail::is_nan(summary.train.last_loss)) {
+    add("loss",
+        {fmt::format("{} -> {}{}", text::number(summary.train.first_loss), text::number(summary.train.last_loss),
+                     runtime.epoch_start_times.empty() ? "" : " (means of the first and last epoch)")});
+  }
+  Cells memory;
+  if (runtime.peak_cpu_memory != 0) memory.push_back(text::bytes(runtime.peak_cpu_memory) + " peak resident");
+  for (const DeviceInfo& info : summary.devices) {
+    if (info.device != Device{} && info.peak_memory)
+      memory.push_back(text::bytes(*info.peak_memory) + " peak on " + to_string(info.device));
+  }
+  add("memory", memory);
+  Cells lanes;
+  for (const Device& device : summary.train.lanes) lanes.push_back(device_text(summary, device));
+  add("device", lanes);
+  add_hparams(table, summary.hparams);
+  return '\n' + table.render();
+}
+
+std::string phases(const Summary& summary) {
+  const double total = summary.train.wall_s;
+  std::vector<PhaseTotal> rows = summary.phases;
+  // The few nanoseconds around each step would only be noise here.
+  std::erase_if(rows, [&](const PhaseTotal& phase) { return phase.count == 0 && phase.seconds < total * 0.001; });
+  std::ranges::stable_sort(rows, std::greater{}, &PhaseTotal::seconds);
+  return section("llrrrl", {"phase", "activity", "total", "mean", "share", ""}, rows, 20,
+                 [&](const PhaseTotal& phase) -> Cells {
+                   const double share = total > 0 ? std::min(phase.seconds / total, 1.0) : 0;
+                   return {phase.name,
+                           std::string(to_string(phase.activity)),
+                           text::duration(phase.seconds),
+                           phase.count != 0 ? text::duration(phase.seconds / static_cast<double>(phase.count)) : "",
+                           fmt::format("{:.1f}%", share * 100),
+                           std::string(static_cast<std::size_t>(std::lround(share * 20)), '#')};
+                 });
+}
+
+std::string metrics(const Summary& summary) {
+  const auto number = [](const std::optional<double>& value) { return value ? text::number(*value) : ""; };
+  return section("lrrrrrl", {"metric", "first", "last", "min", "max", "points", ""}, summary.metrics, 30,
+                 [&](const MetricTotal& metric) -> Cells {
+                   return {metric.group == "training" ? metric.name : metric.group + '/' + metric.name,
+                           text::value(metric.first),
+                           text::value(metric.last),
+                           number(metric.min),
+                           number(metric.max),
+                           text::count(metric.points),
+                           metric.non_finite != 0 ? text::count(metric.non_finite) + " not finite" : ""};
+                 });
+}
+
+std::string spans(const Summary& summary) {
+  return section("lrrrr", {"span", "self", "total", "mean", "count"}, summary.spans, 10,
+                 [](const SpanTotal& span) -> Cells {
+                   return {span.name, text::duration(span.self_seconds), text::duration(span.seconds),
+                           text::duration(span.seconds / static_cast<double>(std::max<std::uint64_t>(span.count, 1))),
+                           text::count(span.count)};
+                 });
+}
+
+std::string workers(const Summary& summary) {
+  if (summary.workers.size() == 1) return "";
+  std::vector<Worker> rows = summary.workers;
+  constexpr std::size_t most = 16;
+  if (rows.size() > most) {
+    std::ranges::stable_sort(rows, std::greater{},
+                             [](const Worker& worker) { return std::pair(worker.attempt, worker.status); });
+  }
+  return section("rrlrrl", {"rank", "attempt", "status", "steps", "time", "last seen at"}, rows, most,
+                 [](const Worker& worker) -> Cells {
+                   return {std::to_string(worker.rank),           std::to_string(worker.attempt),
+                           std::string(to_string(worker.status)), text::count(worker.work.steps),
+                           text::duration(worker.seconds),        place_of(worker)};
+                 });
+}
+
+}  // namespace
+
+std::string summary_text(const std::string& folder, const Summary& summary) {
+  std::string page = headline(folder, summary) + overview(summary) + phases(summary) + metrics(summary) +
+                     spans(summary) + workers(summary);
+  if (!summary.warnings.empty()) page += '\n';
+  for (const std::string& warning : summary.warnings) page += "warning: " + text::printable(warning) + '\n';
+  return page;
+}
+
+}  // namespace stepwatch::cli

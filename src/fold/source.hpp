@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "log/events.hpp"
+
+namespace stepwatch::detail {
+
+/// The writer that a fold is reading.
+struct Source {
+  const pb::Header& header;
+  const NameList& names;
+  /// A later attempt replayed this step and those after it.
+  std::optional<std::int64_t> archived_from{};
+
+  [[nodiscard]] bool is_archived(std::int64_t step) const noexcept { return archived_from && step >= *archived_from; }
+
+  /// Seconds since 1970, by the monotonic clock from the writer's start.
+  [[nodiscard]] double unix_time(std::int64_t time) const noexcept {
+    const std::int64_t microseconds = (header.start_unix_ns + time) / 1000;
+    return static_cast<double>(microseconds) / 1e6;
+  }
+};
+
+constexpr double seconds(auto nanoseconds) noexcept { return static_cast<double>(nanoseconds) / 1e9; }
+
+/// Training time runs from the first such slice to the last, which leaves out set-up and shut-down.
+constexpr bool is_training(const Slice& slice) noexcept {
+  return slice.cover != Cover::between_steps || slice.activity == Activity::input;
+}
+
+}  // namespace stepwatch::detail

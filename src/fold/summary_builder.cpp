@@ -1,0 +1,112 @@
+#include "fold/summary_builder.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "text/units.hpp"
+
+namespace stepwatch::detail {
+namespace {
+
+std::vector<std::string> open_names(const pb::State& state, const NameList& names) {
+  std::vector<std::pair<std::int64_t, NameId>> open;
+  if (state.timeline.phase) open.emplace_back(state.timeline.phase->start, state.timeline.phase->name);
+  for (const pb::LaneState& lane : state.lanes) {
+    for (const pb::OpenSpan& span : lane.spans) open.emplace_back(span.start, span.name);
+  }
+  std::sort(open.begin(), open.end());
+  std::vector<std::string> listed;
+  listed.reserve(open.size());
+  for (const auto& [start, name] : open) listed.push_back(names[name]);
+  return listed;
+}
+
+std::string describe(const Dropped& dropped) {
+  std::string kinds;
+  for_each_field<Dropped>([&](const auto& field) {
+    if (dropped.*field.member == 0) return;
+    kinds.append(kinds.empty() ? "" : ", ").append(field.name).append(": ").append(text::count(dropped.*field.member));
+  });
+  return "Totals are incomplete: " + text::count(dropped.total(), "record") + " dropped (" + kinds + ").";
+}
+
+}  // namespace
+
+RunState status_of(const pb::State& state, RunState unended) {
+  if (!state.ending) return unended;
+  const Outcome outcome = state.ending->outcome;
+  return outcome == Outcome::completed ? RunState::completed
+         : outcome == Outcome::stopped ? RunState::stopped
+                                       : RunState::failed;
+}
+
+void SummaryBuilder::add_worker(const Source& source, const pb::State& state, int attempt, RunState status,
+                                const WorkFold& fold) {
+  const pb::Header& header = source.header;
+  Worker& worker = summary_.workers.emplace_back(Worker{.rank = header.rank,
+                                                        .attempt = attempt,
+                                                        .status = status,
+                                                        .last_step = state.timeline.last_step,
+                                                        .reason = state.ending ? state.ending->reason : "",
+                                                        .host = header.process.host,
+                                                        .seconds = seconds(state.time),
+                                                        .work = fold.work(),
+                                                        .train = fold.train(),
+                                                        .dropped = state.refused});
+  if (status != RunState::completed) worker.open = open_names(state, source.names);
+  if (header.process.pid != 0) worker.pid = header.process.pid;
+  if (header.start_unix_ns != 0) worker.start_time = source.unix_time(0);
+  worker.dropped += state.discarded;
+  summary_.counts.steps += fold.counts().steps;
+  summary_.counts.metrics += fold.counts().metrics;
+  summary_.counts.spans += fold.counts().spans;
+  summary_.counts.dropped += worker.dropped.total();
+}
+
+RunState worst_latest_status(const std::vector<Worker>& workers) {
+  std::map<int, std::pair<int, RunState>> latest;
+  for (const Worker& worker : workers) {
+    latest[worker.rank] = std::max(latest[worker.rank], std::pair(worker.attempt, worker.status));
+  }
+  RunState worst = RunState::off;
+  for (const auto& [rank, attempt] : latest) worst = std::max(worst, attempt.second);
+  return worst;
+}
+
+void SummaryBuilder::set_rates() {
+  const Worker* latest = &summary_.workers.front();
+  for (const Worker& worker : summary_.workers) latest = worker.rank == latest->rank ? &worker : latest;
+  const Work& work = latest->work;
+  const auto rate = [&](auto amount) {
+    return amount > 0 && work.seconds > 0 ? std::optional(static_cast<double>(amount) / work.seconds) : std::nullopt;
+  };
+  Rates& rates = summary_.rates;
+  rates = {rate(work.steps), rate(work.samples), rate(work.tokens), rate(work.flops)};
+  if (latest->status == RunState::running && summary_.planned_steps && latest->last_step && rates.steps_per_second) {
+    const double steps_left = static_cast<double>(*summary_.planned_steps) - static_cast<double>(*latest->last_step);
+    rates.seconds_left = std::max(steps_left, 0.0) / *rates.steps_per_second;
+  }
+}
+
+Summary SummaryBuilder::finish(const pb::Header& header, const std::vector<DeviceInfo>& devices,
+                               const WorkFold& lifetime, const TablesFold& tables) {
+  summary_.runtime = lifetime.runtime();
+  summary_.train = lifetime.train();
+  summary_.work = lifetime.work();
+  summary_.planned_steps = header.total_steps;
+  summary_.devices = devices;
+  for (DeviceInfo& info : summary_.devices) {
+    if (info.device == Device{} && summary_.runtime.peak_cpu_memory != 0)
+      info.peak_memory = summary_.runtime.peak_cpu_memory;
+  }
+  tables.fill(summary_);
+  summary_.status = worst_latest_status(summary_.workers);
+  set_rates();
+  Dropped dropped;
+  for (const Worker& worker : summary_.workers) dropped += worker.dropped;
+  if (dropped.total() != 0) warn(describe(dropped));
+  return std::move(summary_);
+}
+
+}  // namespace stepwatch::detail

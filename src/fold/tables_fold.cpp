@@ -1,0 +1,91 @@
+#include "fold/tables_fold.hpp"
+
+#include <algorithm>
+
+#include "ring/timeline.hpp"
+
+namespace stepwatch::detail {
+
+std::string slice_name(const Slice& slice, const NameList& names) {
+  return slice.cover == Cover::between_steps ? "(between steps)"
+         : slice.cover == Cover::no_phase    ? "(no phase)"
+                                             : names[slice.name];
+}
+
+void TablesFold::Curve::flush() {
+  if (!open.empty()) stats.add(open.last().step, open.value());
+  open.clear();
+}
+
+void TablesFold::add_slice(const Slice& slice, const NameList& names) {
+  const std::uint32_t number = std::uint32_t{slice.name} << 8U | static_cast<std::uint32_t>(slice.cover) << 3U |
+                               static_cast<std::uint32_t>(slice.activity);
+  Phase* const phase =
+      phases_.find(number, [&] { return std::pair(slice_name(slice, names), std::string(to_string(slice.activity))); });
+  if (phase == nullptr) return;
+  phase->activity = slice.activity;
+  phase->ns += static_cast<std::uint64_t>(slice.duration);
+  if (slice.cover == Cover::phase || slice.cover == Cover::span) ++phase->count;
+}
+
+void TablesFold::add_value(const ValueRow& value, const Source& source, const Events& events) {
+  const auto key = [&] { return std::pair(source.names[value.group], source.names[value.name]); };
+  if (value.role == ValueRole::hparam) {
+    if (Json* const hparam = hparams_.find(value.name, key)) *hparam = value_as<Json>(value, events);
+  } else if (value.role == ValueRole::metric && !source.is_archived(value.step)) {
+    Curve* const curve = curves_.find(std::uint32_t{value.group} << 16U | value.name, key);
+    too_many_curves_ = too_many_curves_ || curve == nullptr;
+    if (curve == nullptr) return;
+    if (curve->open.ends_at(value)) curve->flush();
+    curve->open.add(value, events);
+  }
+}
+
+void TablesFold::add(const Source& source, const Events& events) {
+  for (const Slice& slice : events.slices) {
+    if (!is_training(slice)) {
+      idle_ns_ = std::min(idle_ns_ + slice.duration, max_time);
+      continue;
+    }
+    if (idle_ns_ != 0 && training_began_) add_slice({.duration = idle_ns_}, source.names);
+    idle_ns_ = 0;
+    training_began_ = true;
+    add_slice(slice, source.names);
+  }
+  for (const ValueRow& value : events.values) add_value(value, source, events);
+  for (const SpanSum& sum : events.span_sums) {
+    if (SpanSum* const total = spans_.find(sum.name, [&] { return std::pair(source.names[sum.name], std::string()); }))
+      *total += sum;
+  }
+}
+
+void TablesFold::finish(const Source& source, const pb::State& state) {
+  add(source, unfinished_events(state));
+  for (auto& [key, curve] : curves_.rows()) curve.flush();
+  phases_.forget_numbers();
+  curves_.forget_numbers();
+  spans_.forget_numbers();
+  hparams_.forget_numbers();
+  training_began_ = false;
+}
+
+void TablesFold::fill(Summary& summary) const {
+  for (const auto& [key, value] : hparams_.rows()) summary.hparams[valid_utf8(key.second)] = strict_json(value);
+  for (const auto& [key, phase] : phases_.rows())
+    summary.phases.push_back({key.first, phase.activity, phase.count, seconds(phase.ns)});
+  for (const auto& [key, sum] : spans_.rows()) {
+    summary.spans.push_back({key.first, sum.count, seconds(sum.total_ns), seconds(sum.self_ns)});
+  }
+  std::ranges::stable_sort(summary.spans, std::greater{}, &SpanTotal::self_seconds);
+  for (const auto& [key, curve] : curves_.rows()) {
+    const MetricStats& stats = curve.stats;
+    const auto if_finite = [&](double value) { return stats.finite != 0 ? std::optional(value) : std::nullopt; };
+    summary.metrics.push_back({key.first, key.second, stats.points, stats.non_finite(), stats.last_step,
+                               strict_json(stats.first), strict_json(stats.last), if_finite(stats.min),
+                               if_finite(stats.max), stats.mean()});
+  }
+  if (too_many_curves_)
+    summary.warnings.emplace_back("Only the first 65,536 metrics are summarised. An export has them all.");
+}
+
+}  // namespace stepwatch::detail

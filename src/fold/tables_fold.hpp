@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "fold/source.hpp"
+#include "fold/step_point.hpp"
+#include "stepwatch/detail/metric_stats.hpp"
+#include "stepwatch/records/summary.hpp"
+
+namespace stepwatch::detail {
+
+/// Rows by name, in the order first seen, found quickly by the numbers that the current writer uses.
+template <class Row>
+class NamedRows {
+ public:
+  using Key = std::pair<std::string, std::string>;
+  static constexpr std::size_t max_rows = 65536;
+
+  /// `make_key` is called only for a number not seen before. Null once the table is full.
+  template <class MakeKey>
+  Row* find(std::uint32_t number, const MakeKey& make_key) {
+    Recent& recent = recent_[number * 0x9E3779B1U >> 24U];
+    if (recent.place == 0 || recent.number != number) {
+      auto known = by_number_.find(number);
+      if (known == by_number_.end()) {
+        Key key = make_key();
+        if (rows_.size() >= max_rows && !by_key_.contains(key)) return nullptr;
+        const auto [entry, is_new] = by_key_.try_emplace(key, rows_.size() + 1);
+        if (is_new) rows_.emplace_back(std::move(key), Row{});
+        known = by_number_.emplace(number, entry->second).first;
+      }
+      recent = {number, known->second};
+    }
+    return &rows_[recent.place - 1].second;
+  }
+
+  /// The next writer numbers its names differently.
+  void forget_numbers() {
+    by_number_.clear();
+    recent_ = {};
+  }
+
+  [[nodiscard]] std::vector<std::pair<Key, Row>>& rows() noexcept { return rows_; }
+  [[nodiscard]] const std::vector<std::pair<Key, Row>>& rows() const noexcept { return rows_; }
+
+ private:
+  /// Places count from 1.
+  struct Recent {
+    std::uint32_t number = 0;
+    std::size_t place = 0;
+  };
+
+  std::array<Recent, 256> recent_{};
+  std::unordered_map<std::uint32_t, std::size_t> by_number_;
+  std::map<Key, std::size_t> by_key_;
+  std::vector<std::pair<Key, Row>> rows_;
+};
+
+/// The name of a slice's row in a table of phases.
+std::string slice_name(const Slice& slice, const NameList& names);
+
+/// Folds a rank's attempts, in order, into the summary's hyperparameters, phases, metrics and spans.
+class TablesFold {
+ public:
+  void add(const Source& source, const Events& events);
+  /// Ends the writer. `fill` needs this; a live run does it on a copy.
+  void finish(const Source& source, const pb::State& state);
+  void fill(Summary& summary) const;
+
+ private:
+  struct Phase {
+    Activity activity = Activity::other;
+    std::uint64_t count = 0;
+    std::uint64_t ns = 0;
+  };
+  struct Curve {
+    StepPoint open;
+    MetricStats stats;
+
+    void flush();
+  };
+
+  void add_slice(const Slice& slice, const NameList& names);
+  void add_value(const ValueRow& value, const Source& source, const Events& events);
+
+  NamedRows<Phase> phases_;
+  NamedRows<Curve> curves_;
+  NamedRows<SpanSum> spans_;
+  NamedRows<Json> hparams_;
+  bool training_began_ = false;
+  /// Time outside training, which counts only if more training follows.
+  std::int64_t idle_ns_ = 0;
+  bool too_many_curves_ = false;
+};
+
+}  // namespace stepwatch::detail

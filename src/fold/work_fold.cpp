@@ -1,0 +1,117 @@
+#include "fold/work_fold.hpp"
+
+#include <numeric>
+
+#include "ring/timeline.hpp"
+#include "stepwatch/detail/epoch_stamps.hpp"
+#include "stepwatch/detail/gpu_indices.hpp"
+
+namespace stepwatch::detail {
+
+void LossFold::add(const ValueRow& value, const Events& events) {
+  if (point_.ends_at(value)) flush();
+  point_.add(value, events);
+}
+
+void LossFold::flush() {
+  const auto loss = point_.empty() ? std::nullopt : point_.number();
+  point_.clear();
+  if (!loss) return;
+  const auto epoch = point_.last().epoch;
+  if (last_.steps != 0 && (!epoch || epoch != last_.epoch)) {
+    if (!first_) first_ = last_;
+    last_ = {};
+  }
+  last_ = {epoch, last_.sum + *loss, last_.steps + 1};
+}
+
+void LossFold::fill(TrainMetrics& train) const {
+  if (last_.steps == 0) return;
+  const auto mean = [](const Mean& of) { return static_cast<float>(of.sum / static_cast<long double>(of.steps)); };
+  train.first_loss = mean(first_.value_or(last_));
+  train.last_loss = mean(last_);
+}
+
+void WorkFold::add_slices(const Events& events) {
+  for (const Slice& slice : events.slices) {
+    if (!is_training(slice)) continue;
+    if (!writer_.training_start) writer_.training_start = slice.start;
+    writer_.training_end = slice.end();
+    if (slice.activity == Activity::compute) compute_ns_ += static_cast<std::uint64_t>(slice.duration);
+    if (slice.activity == Activity::comm) comm_ns_ += static_cast<std::uint64_t>(slice.duration);
+  }
+}
+
+void WorkFold::add_values(const Source& source, const Events& events) {
+  for (; !writer_.loss_name && writer_.names_searched < source.names.names.size(); ++writer_.names_searched) {
+    if (source.names.names[writer_.names_searched] == source.header.loss_metric) {
+      writer_.loss_name = static_cast<NameId>(writer_.names_searched);
+    }
+  }
+  for (const ValueRow& value : events.values) {
+    if (value.role != ValueRole::metric) continue;
+    ++counts_.metrics;
+    if (value.name == writer_.loss_name && value.group == training_group && !source.is_archived(value.step)) {
+      loss_.add(value, events);
+    }
+  }
+}
+
+void WorkFold::add(const Source& source, const Events& events) {
+  add_slices(events);
+  add_values(source, events);
+  for (const StepRow& step : events.steps) {
+    ++work_.steps;
+    work_.samples += step.samples;
+    work_.tokens += step.tokens;
+    work_.flops = std::accumulate(step.flops.begin(), step.flops.end(), work_.flops);
+  }
+  for (const pb::Epoch& epoch : events.epochs) {
+    stamp_epoch_start(runtime_, epoch.number, source.unix_time(epoch.start));
+    if (epoch.end) runtime_.epoch_end_times[epoch.number] = source.unix_time(*epoch.end);
+  }
+  for (const SpanSum& sum : events.span_sums) counts_.spans += sum.count;
+}
+
+void WorkFold::add_devices(const pb::Header& header, const std::vector<DeviceInfo>& devices) {
+  train_.lanes = header.lanes.empty() ? std::vector{Device{}} : header.lanes;
+  train_.device = train_.lanes.front();
+  train_.inventory = {Device{}};
+  for (const DeviceInfo& info : devices) {
+    if (info.device != Device{}) train_.inventory.push_back(info.device);
+  }
+  std::sort(train_.inventory.begin(), train_.inventory.end());
+  const auto indices = gpu_indices(train_.inventory);
+  for (const DeviceInfo& info : devices) {
+    if (!info.peak_memory) continue;
+    const auto index = indices.find(info.device);
+    std::uint64_t& peak = index != indices.end() ? runtime_.peak_gpu_memory[index->second] : runtime_.peak_cpu_memory;
+    peak = std::max(peak, *info.peak_memory);
+  }
+}
+
+void WorkFold::finish(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices) {
+  add(source, unfinished_events(state));
+  add_devices(source.header, devices);
+  loss_.flush();
+  loss_.fill(train_);
+
+  const std::int64_t start = writer_.training_start.value_or(0);
+  work_.seconds += seconds(writer_.training_end - start);
+  counts_.steps = work_.steps;
+  train_.samples = work_.samples;
+  train_.wall_s = work_.seconds;
+  train_.compute_s = seconds(compute_ns_);
+  train_.comm_s = seconds(comm_ns_);
+
+  // A run that never began to train still took time.
+  const double elapsed = work_.seconds > 0 ? work_.seconds : seconds(state.time);
+  if (!runtime_.end_time) runtime_.start_time = source.unix_time(start);
+  runtime_.end_time = runtime_.start_time + elapsed;
+  runtime_.total_steps = static_cast<std::int64_t>(work_.steps);
+  runtime_.current_step = state.timeline.last_step.value_or(runtime_.current_step);
+  runtime_.peak_cpu_memory = std::max(runtime_.peak_cpu_memory, state.peak_memory);
+  writer_ = {};
+}
+
+}  // namespace stepwatch::detail

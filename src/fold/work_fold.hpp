@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "fold/source.hpp"
+#include "fold/step_point.hpp"
+#include "stepwatch/records/summary.hpp"
+
+namespace stepwatch::detail {
+
+/// The mean step loss of the first and of the last epoch. Outside epochs, each step stands alone.
+class LossFold {
+ public:
+  void add(const ValueRow& value, const Events& events);
+  /// Completes the last step's point.
+  void flush();
+  void fill(TrainMetrics& train) const;
+
+ private:
+  struct Mean {
+    std::optional<std::int64_t> epoch;
+    long double sum = 0;
+    std::uint64_t steps = 0;
+  };
+
+  StepPoint point_;
+  std::optional<Mean> first_;
+  Mean last_;
+};
+
+/// Folds one writer, or a rank's attempts in order, into `RuntimeMetrics`, `TrainMetrics` and `Work`.
+class WorkFold {
+ public:
+  void add(const Source& source, const Events& events);
+  /// Ends the writer. The results below need this; a live run does it on a copy.
+  void finish(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices);
+
+  [[nodiscard]] const RuntimeMetrics& runtime() const noexcept { return runtime_; }
+  [[nodiscard]] const TrainMetrics& train() const noexcept { return train_; }
+  [[nodiscard]] const Work& work() const noexcept { return work_; }
+  /// Without `dropped`.
+  [[nodiscard]] const Counts& counts() const noexcept { return counts_; }
+
+ private:
+  void add_slices(const Events& events);
+  void add_values(const Source& source, const Events& events);
+  void add_devices(const pb::Header& header, const std::vector<DeviceInfo>& devices);
+
+  /// What starts afresh with each writer.
+  struct PerWriter {
+    std::optional<std::int64_t> training_start;
+    std::int64_t training_end = 0;
+    std::size_t names_searched = 0;
+    std::optional<NameId> loss_name;
+  } writer_;
+
+  RuntimeMetrics runtime_;
+  TrainMetrics train_;
+  Work work_;
+  Counts counts_;
+  LossFold loss_;
+  std::uint64_t compute_ns_ = 0;
+  std::uint64_t comm_ns_ = 0;
+};
+
+}  // namespace stepwatch::detail

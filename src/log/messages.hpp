@@ -1,0 +1,146 @@
+// The log's messages that are not columns. docs/stepwatch.proto specifies them and explains each field.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/process.hpp"
+#include "stepwatch/codec/fields.hpp"
+#include "stepwatch/enums.hpp"
+#include "stepwatch/records/device_info.hpp"
+#include "stepwatch/records/dropped.hpp"
+
+namespace stepwatch::detail::pb {
+
+inline constexpr std::uint32_t format_version = 1;
+
+enum class ChunkKind : std::uint32_t { unknown, header, names, state, devices, timeline, values, spans };
+
+struct Chunk {
+  STEPWATCH_RECORD(Chunk);
+  STEPWATCH_FIELD(1, format_version, std::uint32_t);
+  STEPWATCH_FIELD(2, kind, ChunkKind);
+  STEPWATCH_FIELD(3, first_step, std::int64_t);
+  STEPWATCH_FIELD(4, last_step, std::int64_t);
+  STEPWATCH_FIELD(5, commit, std::uint64_t);
+  STEPWATCH_FIELD(6, body, std::string_view);
+};
+
+struct Header {
+  STEPWATCH_RECORD(Header);
+  STEPWATCH_FIELD(1, writer_id, std::uint64_t);
+  STEPWATCH_FIELD(2, rank, int);
+  STEPWATCH_FIELD(3, world_size, std::optional<int>);
+  STEPWATCH_FIELD(4, start_unix_ns, std::int64_t);
+  STEPWATCH_FIELD(5, start_boot_ns, std::int64_t);
+  STEPWATCH_FIELD(6, process, os::ProcessIdentity);
+  STEPWATCH_FIELD(7, launch, std::string);
+  STEPWATCH_FIELD(8, ring_place, RingPlace);
+  STEPWATCH_FIELD(9, total_steps, std::optional<std::int64_t>);
+  STEPWATCH_FIELD(10, loss_metric, std::string);
+  STEPWATCH_FIELD(11, lanes, std::vector<Device>);
+};
+
+struct Names {
+  STEPWATCH_RECORD(Names);
+  STEPWATCH_FIELD(1, first_id, std::uint32_t);
+  STEPWATCH_FIELD(2, names, std::vector<std::string>);
+};
+
+struct Devices {
+  STEPWATCH_RECORD(Devices);
+  STEPWATCH_FIELD(1, devices, std::vector<DeviceInfo>);
+};
+
+struct Clock {
+  STEPWATCH_RECORD(Clock);
+  STEPWATCH_FIELD(1, ticks, std::uint64_t);
+  STEPWATCH_FIELD(2, time, std::int64_t);
+  STEPWATCH_FIELD(3, ns_per_tick, double);
+  STEPWATCH_FIELD(4, unix_ns, std::int64_t);
+};
+
+struct OpenStep {
+  STEPWATCH_RECORD(OpenStep);
+  STEPWATCH_FIELD(1, number, std::int64_t);
+  STEPWATCH_FIELD(2, start, std::int64_t);
+  STEPWATCH_FIELD(3, epoch, std::optional<std::int64_t>);
+  STEPWATCH_FIELD(4, samples, std::uint64_t);
+  STEPWATCH_FIELD(5, tokens, std::uint64_t);
+  STEPWATCH_FIELD(6, flops, std::vector<double>);
+};
+
+/// An open phase or activity span.
+struct OpenLabel {
+  STEPWATCH_RECORD(OpenLabel);
+  STEPWATCH_FIELD(1, name, std::uint16_t);
+  STEPWATCH_FIELD(2, activity, Activity);
+  STEPWATCH_FIELD(3, start, std::int64_t);
+  STEPWATCH_FIELD(4, has_slice, bool);
+  STEPWATCH_FIELD(5, id, std::uint64_t);
+};
+
+struct Epoch {
+  STEPWATCH_RECORD(Epoch);
+  STEPWATCH_FIELD(1, number, std::int64_t);
+  STEPWATCH_FIELD(2, start, std::int64_t);
+  STEPWATCH_FIELD(3, end, std::optional<std::int64_t>);
+};
+
+struct TimelineState {
+  STEPWATCH_RECORD(TimelineState);
+  STEPWATCH_FIELD(1, sliced_until, std::int64_t);
+  STEPWATCH_FIELD(2, first_step, std::optional<std::int64_t>);
+  STEPWATCH_FIELD(3, last_step, std::optional<std::int64_t>);
+  STEPWATCH_FIELD(4, epoch, std::optional<Epoch>);
+  STEPWATCH_FIELD(5, step, std::optional<OpenStep>);
+  STEPWATCH_FIELD(6, phase, std::optional<OpenLabel>);
+  STEPWATCH_FIELD(7, activities, std::vector<OpenLabel>);
+  STEPWATCH_FIELD(8, dropping_steps, bool);
+};
+
+struct OpenSpan {
+  STEPWATCH_RECORD(OpenSpan);
+  STEPWATCH_FIELD(1, id, std::uint32_t);
+  STEPWATCH_FIELD(2, name, std::uint16_t);
+  STEPWATCH_FIELD(3, step, std::int64_t);
+  STEPWATCH_FIELD(4, start, std::int64_t);
+  STEPWATCH_FIELD(5, children_ns, std::int64_t);
+};
+
+struct LaneState {
+  STEPWATCH_RECORD(LaneState);
+  STEPWATCH_FIELD(1, main_position, std::uint64_t);
+  STEPWATCH_FIELD(2, detail_position, std::uint64_t);
+  STEPWATCH_FIELD(3, value_step, std::int64_t);
+  STEPWATCH_FIELD(4, value_time, std::int64_t);
+  STEPWATCH_FIELD(5, span_step, std::int64_t);
+  STEPWATCH_FIELD(6, span_time, std::int64_t);
+  STEPWATCH_FIELD(7, thread, std::uint32_t);
+  STEPWATCH_FIELD(8, thread_name, std::uint16_t);
+  STEPWATCH_FIELD(9, spans, std::vector<OpenSpan>);
+};
+
+struct Ending {
+  STEPWATCH_RECORD(Ending);
+  STEPWATCH_FIELD(1, outcome, Outcome);
+  STEPWATCH_FIELD(2, reason, std::string);
+};
+
+/// Ends every commit: the heartbeat, what is open, and all that is needed to go on reading the rings.
+struct State {
+  STEPWATCH_RECORD(State);
+  STEPWATCH_FIELD(1, time, std::int64_t);
+  STEPWATCH_FIELD(2, clock, Clock);
+  STEPWATCH_FIELD(3, timeline, TimelineState);
+  STEPWATCH_FIELD(4, lanes, std::vector<LaneState>);
+  STEPWATCH_FIELD(5, peak_memory, std::uint64_t);
+  STEPWATCH_FIELD(6, refused, Dropped);
+  STEPWATCH_FIELD(7, discarded, Dropped);
+  STEPWATCH_FIELD(8, ending, std::optional<Ending>);
+};
+
+}  // namespace stepwatch::detail::pb

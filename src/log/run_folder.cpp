@@ -1,0 +1,104 @@
+#include "log/run_folder.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace stepwatch::detail {
+namespace {
+
+struct Lifetime {
+  PlacedWriter writer;
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] const pb::Header& header() const { return writer.log->header(); }
+};
+
+/// By start. Writers of one boot are ordered by its own clock, so a step of the wall clock can't swap them.
+std::vector<Lifetime> lifetimes(const std::map<WriterName, WriterLog>& logs) {
+  std::map<std::string, std::int64_t> boot_times;
+  std::vector<Lifetime> all;
+  for (const auto& [name, log] : logs) {
+    const pb::Header& header = log.header();
+    std::int64_t start = header.start_unix_ns;
+    if (!header.process.boot_id.empty()) {
+      start = boot_times.try_emplace(header.process.boot_id, start - header.start_boot_ns).first->second +
+              header.start_boot_ns;
+    }
+    all.push_back({{.log = &log}, start, log.is_running() ? INT64_MAX : start + log.state().time});
+  }
+  std::ranges::stable_sort(all, {}, &Lifetime::start);
+  return all;
+}
+
+/// An attempt ends when a rank starts again after its last writer ended, or another launch begins after
+/// all of this one has ended.
+void number_attempts(std::span<Lifetime> writers) {
+  int attempt = 1;
+  std::map<int, std::int64_t> end_by_rank;
+  std::int64_t end = INT64_MIN;
+  std::size_t first = 0;
+  for (std::size_t index = 0; index < writers.size(); ++index) {
+    Lifetime& next = writers[index];
+    const auto same_rank = end_by_rank.find(next.header().rank);
+    const std::string& launch = writers[first].header().launch;
+    next.writer.overlaps = same_rank != end_by_rank.end() && next.start < same_rank->second;
+    const bool relaunched =
+        !launch.empty() && !next.header().launch.empty() && launch != next.header().launch && next.start >= end;
+    if (same_rank != end_by_rank.end() ? !next.writer.overlaps : relaunched) {
+      ++attempt;
+      first = index;
+      end_by_rank.clear();
+      end = INT64_MIN;
+    }
+    next.writer.attempt = attempt;
+    end = std::max(end, next.end);
+    std::int64_t& rank_end = end_by_rank.try_emplace(next.header().rank, next.end).first->second;
+    rank_end = std::max(rank_end, next.end);
+  }
+}
+
+/// An attempt's first step N archives what earlier attempts recorded at N or later. Ranks may number
+/// their steps differently, so a rank follows its own later writers if it has any.
+void mark_archived(std::span<Lifetime> writers) {
+  std::map<int, std::int64_t> by_rank;
+  std::optional<std::int64_t> any_rank;
+  while (!writers.empty()) {
+    const int attempt = writers.back().writer.attempt;
+    const auto members =
+        std::span(std::ranges::lower_bound(writers, attempt, {}, [](const Lifetime& of) { return of.writer.attempt; }),
+                  writers.end());
+    for (Lifetime& member : members) {
+      const auto own = by_rank.find(member.header().rank);
+      member.writer.archived_from = own != by_rank.end() ? own->second : any_rank;
+    }
+    for (const Lifetime& member : members) {
+      const auto first_step = member.writer.log->state().timeline.first_step;
+      if (!first_step) continue;
+      std::int64_t& own = by_rank.try_emplace(member.header().rank, *first_step).first->second;
+      own = std::min(own, *first_step);
+      any_rank = std::min(any_rank.value_or(own), own);
+    }
+    writers = writers.first(writers.size() - members.size());
+  }
+}
+
+}  // namespace
+
+bool RunFolder::refresh() {
+  bool changed = false;
+  for (const auto& [name, segments] : list_writers(path_)) {
+    if (rank_ && name.rank != *rank_) continue;
+    const auto [entry, is_new] = logs_.try_emplace(name, path_, name);
+    changed = entry->second.refresh(segments) || is_new || changed;
+  }
+  std::vector<Lifetime> writers = lifetimes(logs_);
+  number_attempts(writers);
+  mark_archived(writers);
+  std::ranges::stable_sort(writers, {}, [](const Lifetime& of) { return of.header().rank; });
+  placed_.clear();
+  for (const Lifetime& of : writers) placed_.push_back(of.writer);
+  return changed;
+}
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,84 @@
+#include "os/process.hpp"
+
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <sstream>
+
+#include "os/clock.hpp"
+#include "os/file.hpp"
+
+namespace stepwatch::detail::os {
+namespace {
+
+struct ProcessStat {
+  char state = '?';
+  long threads = 0;
+  std::uint64_t start_ticks = 0;
+};
+
+std::optional<ProcessStat> read_stat(const std::string& pid) {
+  const std::string line = first_line("/proc/" + pid + "/stat");
+  const auto name_end = line.rfind(')');  // The name may hold blanks and brackets.
+  if (name_end == std::string::npos) return std::nullopt;
+  std::istringstream fields(line.substr(name_end + 1));
+  ProcessStat stat;
+  std::string skipped;
+  fields >> stat.state;
+  for (int field = 4; field < 20; ++field) fields >> skipped;
+  fields >> stat.threads >> skipped >> stat.start_ticks;
+  return fields ? std::optional(stat) : std::nullopt;
+}
+
+}  // namespace
+
+ProcessIdentity this_process() {
+  char host[256] = {};
+  gethostname(host, sizeof host - 1);
+  struct stat pid_namespace{};
+  stat("/proc/self/ns/pid", &pid_namespace);
+  return {.host = host,
+          .boot_id = first_line("/proc/sys/kernel/random/boot_id"),
+          .pid_namespace = pid_namespace.st_ino,
+          .pid = getpid(),
+          .start_ticks = read_stat("self").value_or(ProcessStat{}).start_ticks};
+}
+
+std::optional<bool> is_alive(const ProcessIdentity& process) {
+  const ProcessIdentity self = this_process();
+  if (self.boot_id.empty() || process.boot_id != self.boot_id || process.pid_namespace != self.pid_namespace ||
+      process.pid <= 0) {
+    return std::nullopt;
+  }
+  if (const auto stat = read_stat(std::to_string(process.pid))) {
+    // A process whose first thread has ended shows as a zombie while its other threads still run.
+    const bool ended = (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
+    return stat->start_ticks == process.start_ticks && !ended;
+  }
+  // /proc may hide other users' processes. Signal 0 sends nothing.
+  if (kill(static_cast<pid_t>(process.pid), 0) != 0 && errno == ESRCH) return false;
+  return std::nullopt;
+}
+
+std::uint64_t random_id() {
+  std::uint64_t id = 0;
+  [[maybe_unused]] const ssize_t count = getrandom(&id, sizeof id, GRND_NONBLOCK);
+  return id ^ static_cast<std::uint64_t>(unix_ns());
+}
+
+std::string environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool stderr_is_terminal() noexcept { return isatty(STDERR_FILENO) != 0; }
+
+void write_stderr(std::string_view text) noexcept {
+  [[maybe_unused]] const ssize_t count = ::write(STDERR_FILENO, text.data(), text.size());
+}
+
+}  // namespace stepwatch::detail::os

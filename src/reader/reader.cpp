@@ -1,0 +1,130 @@
+// Opening a run, and its summary. The record streams are in reader_records.cpp.
+#include <filesystem>
+#include <set>
+
+#include "fold/summary_builder.hpp"
+#include "reader/reader_state.hpp"
+#include "text/units.hpp"
+
+namespace stepwatch {
+namespace {
+
+using detail::PlacedWriter;
+
+RunState status_of(const PlacedWriter& writer) {
+  return detail::status_of(writer.log->state(), writer.log->is_running() ? RunState::running : RunState::died);
+}
+
+/// A few runs that lie directly inside a folder, which is what a user who names it probably meant.
+std::string runs_inside(const std::string& folder) {
+  std::string found;
+  int count = 0;
+  for (const std::string& name : detail::os::list_folder(folder)) {
+    const auto path = std::filesystem::path(folder) / name;
+    try {
+      if (!detail::list_writers(path).empty()) found += (count++ == 0 ? "; runs inside it: " : ", ") + path.string();
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): not a folder, so not a run
+    }
+    if (count == 3) break;
+  }
+  return found;
+}
+
+std::optional<std::string> missing_ranks(const std::vector<PlacedWriter>& writers) {
+  const auto latest = std::ranges::max(writers, {}, &PlacedWriter::attempt);
+  std::set<int> present;
+  int world_size = 0;
+  for (const PlacedWriter& writer : writers) {
+    if (writer.attempt != latest.attempt) continue;
+    present.insert(writer.log->header().rank);
+    world_size = std::max(world_size, writer.log->header().world_size.value_or(0));
+  }
+  const auto missing =
+      static_cast<std::size_t>(world_size - std::distance(present.lower_bound(0), present.lower_bound(world_size)));
+  if (missing == 0) return std::nullopt;
+  std::string listed;
+  for (int rank = 0, shown = 0; rank < world_size && shown < 8; ++rank) {
+    if (!present.contains(rank)) listed += (shown++ == 0 ? "" : ", ") + std::to_string(rank);
+  }
+  return "Attempt " + std::to_string(latest.attempt) + " has " +
+         detail::text::count(static_cast<std::uint64_t>(world_size), "rank") + ", but the log is missing for " +
+         (missing == 1 ? "rank " : "ranks ") + listed + (missing > 8 ? " and more." : ".");
+}
+
+}  // namespace
+
+Reader open(detail::Folder folder) {
+  const std::string path(folder.path);
+  auto state = std::make_unique<detail::ReaderState>(detail::ReaderState{detail::RunFolder(path), {}});
+  if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+    throw Error(path + " is a file, not a run; give the run's folder");
+  }
+  detail::reading(path, [&] {
+    state->folder.refresh();
+    if (state->folder.writers().empty())
+      throw Error(path + " is not a stepwatch run: it holds no rank*.swlog file" + runs_inside(path));
+  });
+  return Reader(std::move(state));
+}
+
+Reader::Reader(std::unique_ptr<detail::ReaderState> state) noexcept : state_(std::move(state)) {}
+Reader::Reader(Reader&& other) noexcept = default;
+Reader& Reader::operator=(Reader&& other) noexcept = default;
+Reader::~Reader() = default;
+
+bool Reader::refresh() {
+  return detail::reading(state_->folder.path(), [&] { return state_->folder.refresh(); });
+}
+
+RunState Reader::status() const {
+  std::vector<Worker> workers;
+  for (const PlacedWriter& writer : state_->folder.writers()) {
+    workers.push_back({.rank = writer.log->header().rank, .attempt = writer.attempt, .status = status_of(writer)});
+  }
+  return detail::worst_latest_status(workers);
+}
+
+std::vector<std::string> Reader::warnings() const {
+  std::vector<std::string> sentences;
+  std::set<std::pair<int, int>> overlapping;
+  for (const PlacedWriter& writer : state_->folder.writers()) {
+    for (std::string& sentence : writer.log->warnings()) sentences.push_back(std::move(sentence));
+    if (writer.overlaps) overlapping.emplace(writer.log->header().rank, writer.attempt);
+  }
+  for (const auto& [rank, attempt] : overlapping) {
+    sentences.push_back("Several writers overlap in time as rank " + std::to_string(rank) + " of attempt " +
+                        std::to_string(attempt) + ", so their records are mixed. Give each its own rank or folder.");
+  }
+  if (auto sentence = missing_ranks(state_->folder.writers())) sentences.push_back(std::move(*sentence));
+  return sentences;
+}
+
+Summary Reader::summary() const {
+  detail::SummaryBuilder builder;
+  detail::WorkFold lifetime;
+  detail::TablesFold tables;
+  const detail::WriterLog* latest = state_->folder.writers().front().log;
+  detail::for_each_writer(state_->folder, {}, [&](const PlacedWriter& writer, const detail::StepFilter& /*filter*/) {
+    const detail::WriterLog& log = *writer.log;
+    const bool is_lowest_rank = log.header().rank == latest->header().rank;
+    const detail::Source own{log.header(), log.names()};
+    const detail::Source surviving = writer.source();
+    detail::WorkFold work;
+    log.replay({.timeline = true, .values = true, .span_sums = true}, [&](const detail::Events& events) {
+      work.add(own, events);
+      if (!is_lowest_rank) return;
+      lifetime.add(surviving, events);
+      tables.add(surviving, events);
+    });
+    work.finish(own, log.state(), log.devices());
+    builder.add_worker(own, log.state(), writer.attempt, status_of(writer), work);
+    if (!is_lowest_rank) return;
+    lifetime.finish(surviving, log.state(), log.devices());
+    tables.finish(surviving, log.state());
+    latest = &log;
+  });
+  for (std::string& sentence : warnings()) builder.warn(std::move(sentence));
+  return builder.finish(latest->header(), latest->devices(), lifetime, tables);
+}
+
+}  // namespace stepwatch

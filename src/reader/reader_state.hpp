@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+
+#include "log/chunks.hpp"
+#include "log/run_folder.hpp"
+#include "stepwatch/reader.hpp"
+
+namespace stepwatch::detail {
+
+struct ReaderState {
+  RunFolder folder;
+  std::map<const WriterLog*, Bookmark> followed;
+
+  /// For exports that need more than the public calls give.
+  static const RunFolder& folder_of(const Reader& reader) { return reader.state_->folder; }
+};
+
+/// Runs `read`, and turns a fault of the files into an `Error` that names the run.
+template <class Read>
+auto reading(const std::string& folder, const Read& read) {
+  try {
+    return read();
+  } catch (const std::system_error& error) {
+    throw Error(error.what());
+  } catch (const NewerFormat& error) {
+    throw Error("cannot read " + folder + ": " + error.what());
+  }
+}
+
+/// The steps that a selection takes from one writer.
+class StepFilter {
+ public:
+  StepFilter(const Selection& selection, const PlacedWriter& writer) noexcept
+      : first_(selection.first_step.value_or(INT64_MIN)),
+        last_(selection.last_step.value_or(INT64_MAX)),
+        hidden_from_(selection.archived ? std::nullopt : writer.archived_from) {}
+
+  [[nodiscard]] bool takes(std::int64_t step) const noexcept {
+    return step >= first_ && step <= last_ && !(hidden_from_ && step >= *hidden_from_);
+  }
+
+  [[nodiscard]] Wanted narrow(Wanted wanted) const noexcept {
+    wanted.first_step = first_;
+    wanted.last_step = last_;
+    return wanted;
+  }
+
+ private:
+  std::int64_t first_;
+  std::int64_t last_;
+  std::optional<std::int64_t> hidden_from_;
+};
+
+/// Calls `visit` with each writer that the selection takes, and its filter.
+template <class Visit>
+void for_each_writer(const RunFolder& folder, const Selection& selection, const Visit& visit) {
+  reading(folder.path(), [&] {
+    for (const PlacedWriter& writer : folder.writers()) {
+      if (!selection.rank || writer.log->header().rank == *selection.rank) visit(writer, StepFilter(selection, writer));
+    }
+  });
+}
+
+}  // namespace stepwatch::detail

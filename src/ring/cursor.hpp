@@ -1,0 +1,76 @@
+// The consumer's side of a ring.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "log/events.hpp"
+#include "stepwatch/detail/ring.hpp"
+
+namespace stepwatch::detail {
+
+constexpr RecordKind kind_of(const Record& record) noexcept { return static_cast<RecordKind>(record.tag >> 24U); }
+constexpr NameId name_of(const Record& record) noexcept { return static_cast<NameId>(record.tag); }
+constexpr std::uint32_t argument_of(const Record& record) noexcept { return record.tag >> 16U & 0xFFU; }
+constexpr std::uint32_t span_id_of(const Record& record) noexcept { return record.tag & span_id_mask; }
+
+/// Nanoseconds since the writer started, never past `latest`.
+inline std::int64_t time_of(const pb::Clock& clock, std::uint64_t ticks, std::int64_t latest) noexcept {
+  const double since = static_cast<double>(static_cast<std::int64_t>(ticks - clock.ticks)) * clock.ns_per_tick;
+  constexpr auto bound = static_cast<double>(max_time);
+  return std::clamp(clock.time + static_cast<std::int64_t>(std::clamp(since, -bound, bound)), std::int64_t{0}, latest);
+}
+
+/// Walks the entries from `position` to `head`, and stops for good at one that is stale or cut short.
+class Cursor {
+ public:
+  Cursor(const Record* records, std::uint64_t capacity, std::uint64_t position, std::uint64_t head) noexcept
+      : records_(records), mask_(capacity - 1), position_(position), head_(head) {
+    if (head < position) head_ = position;  // The page with the head is older than the log.
+    if (head_ - position > capacity) stop();
+  }
+
+  [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
+  [[nodiscard]] bool stopped() const noexcept { return stopped_; }
+
+  /// The first record of the next entry, or null.
+  const Record* peek() noexcept {
+    if (position_ == head_) return nullptr;
+    if (is_current(0)) [[likely]]
+      return &at(0);
+    stop();
+    return nullptr;
+  }
+
+  /// Whether the next entry has this many operands.
+  bool has_operands(std::uint64_t count) noexcept {
+    bool whole = count < head_ - position_;
+    for (std::uint64_t index = 1; whole && index <= count; ++index) {
+      whole = is_current(index) && kind_of(at(index)) == RecordKind::operand;
+    }
+    if (!whole) stop();
+    return whole;
+  }
+
+  [[nodiscard]] std::uint64_t operand(std::uint64_t index) const noexcept { return at(index + 1).payload; }
+  void consume(std::uint64_t operands = 0) noexcept { position_ += operands + 1; }
+
+  void stop() noexcept {
+    head_ = position_;
+    stopped_ = true;
+  }
+
+ private:
+  [[nodiscard]] const Record& at(std::uint64_t offset) const noexcept { return records_[(position_ + offset) & mask_]; }
+  [[nodiscard]] bool is_current(std::uint64_t offset) const noexcept {
+    return at(offset).position == static_cast<std::uint32_t>(position_ + offset);
+  }
+
+  const Record* records_;
+  std::uint64_t mask_;
+  std::uint64_t position_;
+  std::uint64_t head_;
+  bool stopped_ = false;
+};
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,33 @@
+// Decodes rings into events. The writer and the recovery of a dead process run this same code.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "log/events.hpp"
+#include "ring/layout.hpp"
+
+namespace stepwatch::detail {
+
+/// How far each lane had got at one moment. The main heads are read twice: everything before the first
+/// reading is drained, and whatever other threads did before that lies before the second.
+struct LaneHeads {
+  LaneHeader* lane = nullptr;
+  std::uint64_t main_due = 0;
+  std::uint64_t main = 0;
+  std::uint64_t detail = 0;
+};
+
+std::vector<LaneHeads> read_heads(const LaneTable& lanes);
+
+struct DrainResult {
+  /// One call decodes a bounded number of records; call again with the same heads or newer ones.
+  bool more = false;
+  /// A ring ended early, at a stale or senseless record.
+  bool stopped = false;
+};
+
+/// Decodes from the positions in `state` on, by its clock, and moves it forward. No time is past `latest`.
+DrainResult drain(const std::vector<LaneHeads>& heads, std::int64_t latest, pb::State& state, Events& out);
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,91 @@
+// The ring file: a `RingHeader`, then one `LaneHeader` and its records for each thread.
+// A dead process's file is part of its stored run, so this layout belongs to the format version.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "log/events.hpp"
+#include "stepwatch/detail/ring.hpp"
+
+namespace stepwatch::detail {
+
+inline constexpr std::string_view ring_magic = "stepring";
+inline constexpr std::size_t max_lanes = 256;
+inline constexpr std::size_t max_name_bytes = 4096;
+inline constexpr std::size_t max_text_bytes = std::size_t{64} << 10U;
+inline constexpr std::size_t min_ring_bytes = std::size_t{64} << 10U;
+inline constexpr std::size_t max_ring_bytes = std::size_t{256} << 20U;
+
+/// The fields of `Dropped`, in order.
+enum class CallKind : std::uint8_t { step, phase, metric, span, other };
+
+/// Comes before the bytes of each name, unaligned.
+struct NameHead {
+  std::uint32_t size;
+  std::uint32_t crc;
+};
+
+/// A multiple of every page size, so the first lane can be mapped after it.
+struct RingHeader {
+  struct alignas(4096) Control {
+    char magic[8];
+    std::uint32_t format_version;
+    /// Lanes that the disk had no room for. A kill loses what they hold.
+    std::atomic<std::uint32_t> heap_lanes;
+    /// The last commit whose append has returned.
+    std::atomic<std::uint64_t> committed;
+    std::atomic<std::uint32_t> name_bytes;
+    /// 1 plus the `Outcome`, once `close_ticks` and `reason` are set.
+    std::atomic<std::uint32_t> closed;
+    std::uint64_t close_ticks;
+    alignas(64) std::atomic<std::uint64_t> refused[5];
+    alignas(64) char reason[2048];
+  } control;
+  /// Where to save a ring that was left in shared memory.
+  char folder[4096];
+  /// Framed chunks, as in the log. The state of commit n is in `states[n % 2]`.
+  char header_chunk[56 << 10];
+  char states[2][128 << 10];
+  char names[1 << 20];
+
+  [[nodiscard]] Dropped refused() const noexcept {
+    const auto& counts = control.refused;
+    return {counts[0].load(), counts[1].load(), counts[2].load(), counts[3].load(), counts[4].load()};
+  }
+
+  [[nodiscard]] std::optional<pb::Ending> ending() const;
+
+  /// Appends the names from byte `offset` on to `list`, up to the first bad one. Returns the new offset.
+  std::size_t read_names(std::size_t offset, NameList& list) const;
+};
+static_assert(sizeof(RingHeader) % (64 << 10) == 0);
+
+/// The main ring's records follow it, and then the detail ring's.
+struct alignas(64) LaneHeader {
+  /// To the next lane's header.
+  std::uint64_t bytes;
+  std::uint64_t index;
+  std::uint64_t main_capacity;
+  std::uint64_t detail_capacity;
+  alignas(64) std::atomic<std::uint64_t> main_head;
+  alignas(64) std::atomic<std::uint64_t> detail_head;
+
+  [[nodiscard]] Record* main_records() noexcept { return reinterpret_cast<Record*>(this + 1); }
+  [[nodiscard]] Record* detail_records() noexcept { return main_records() + main_capacity; }
+};
+
+/// Lanes by index; null where there is none.
+using LaneTable = std::array<std::atomic<LaneHeader*>, max_lanes>;
+
+/// The argument of a `step_end` that stands in for the beginning of a step that was dropped.
+inline constexpr std::uint32_t next_step_dropped = 1;
+
+/// A `long_value` has these operands, and then its text: step, group and role, bits or text size, weight.
+inline constexpr std::size_t long_value_operands = 4;
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,163 @@
+#include "runtime/attempt.hpp"
+
+#include <algorithm>
+
+#include "ring/dead_ring.hpp"
+#include "runtime/device_sampler.hpp"
+#include "runtime/launcher.hpp"
+#include "runtime/progress_line.hpp"
+#include "runtime/registry.hpp"
+#include "text/units.hpp"
+
+namespace stepwatch::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+pb::Header make_header(const Options& options) {
+  const std::int64_t unix_ns = os::unix_ns();
+  const std::int64_t boot_ns = os::boot_ns();
+  const Launch launch = find_launch(options);
+  return {.writer_id = os::random_id(),
+          .rank = launch.rank,
+          .world_size = launch.world_size,
+          .start_unix_ns = unix_ns,
+          .start_boot_ns = boot_ns,
+          .process = os::this_process(),
+          .launch = launch.id,
+          .total_steps = options.total_steps,
+          .loss_metric = options.loss_metric,
+          .lanes = options.devices};
+}
+
+}  // namespace
+
+Attempt::Attempt(std::string folder, Options options)
+    : folder_(std::move(folder)),
+      options_(std::move(options)),
+      header_(make_header(options_)),
+      warnings_(options_.on_warning),
+      log_(folder_, {header_.rank, header_.writer_id}, warnings_),
+      ring_(folder_, {header_.rank, header_.writer_id}, options_.ring_place),
+      view_(header_, ring_, clock_),
+      writer_(header_, ring_, view_, log_, warnings_),
+      recorder_(ring_, writer_, clock_, warnings_, options_, wake_keeper_) {
+  header_.ring_place = ring_.place();
+}
+
+void Attempt::start() {
+  const auto self = shared_from_this();
+  recorder_.open(self);
+  // The time that set-up took is enough to measure the counter's rate for a kill in the first moments.
+  ring_.store_state(0, {.clock = clock_.anchor()});
+  ring_.store_header(header_);
+  try {
+    writer_thread_.start("stepwatch-write", [self] { self->writer_.run(); });
+    sampler_thread_.start("stepwatch-probe", [self] { self->run_sampler(); });
+    keeper_thread_.start("stepwatch-sync", [self] { self->run_keeper(); });
+  } catch (const std::system_error& error) {
+    warnings_.fault(Warnings::Topic::storage, std::string("cannot start a thread: ") + error.what());
+  }
+  // Without a ring file, only the log can say that this writer ever ran.
+  if (ring_.place() == RingPlace::heap)
+    writer_.flush(os::Deadline(std::min<std::chrono::milliseconds>(options_.deadline, 250ms)));
+}
+
+void Attempt::run_sampler() {
+  DeviceSampler sampler(warnings_);
+  ProgressLine progress(view_, options_.loss_metric);
+  for (bool last = false; !last;) {
+    last = closing_;
+    view_.set_devices(sampler.sample());
+    writer_.check_for_stall(std::max<std::chrono::milliseconds>(options_.deadline, 1s));
+    if (options_.progress && header_.rank == 0 && !closing_) progress.update();
+    if (!last) wake_sampler_.wait(os::Deadline(1s));
+  }
+  progress.clear();
+}
+
+void Attempt::warn_of_starting_over(const History& history) {
+  if (header_.rank != 0 || !history.last_step || !recorder_.started_over()) return;
+  warnings_.warn(Warnings::Topic::restart,
+                 folder_ + " already holds a run up to step " + text::step(*history.last_step) +
+                     ". Starting again from the first step archives those steps; export --archived still has them. "
+                     "To go on from a checkpoint call Run::resume_from, or give a new run its own folder");
+}
+
+void Attempt::run_keeper() {
+  const History history = read_history(folder_, header_);
+  view_.set_attempt(history.attempt);
+  history_is_read_ = true;
+  const bool syncs = options_.sync_interval > 0ms;
+  save_dead_rings();
+  for (bool last = false; !last;) {
+    warn_of_starting_over(history);
+    const bool woken = wake_keeper_.wait(os::Deadline(syncs ? options_.sync_interval : 24h));
+    last = closed_;
+    if (syncs && (last || !woken)) log_.sync();
+  }
+  warn_of_starting_over(history);
+}
+
+bool Attempt::flush() noexcept {
+  if (forked_) return false;
+  try {
+    if (writer_.flush(os::Deadline(options_.deadline))) return true;
+    writer_.check_for_stall(options_.deadline / 2);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the result says so
+  }
+  return false;
+}
+
+void Attempt::close(Outcome outcome, std::string_view reason) noexcept {
+  if (forked_ || closing_.exchange(true)) return;
+  const os::Deadline deadline(options_.deadline);
+  recorder_.close();
+  RingHeader::Control& control = ring_.header().control;
+  control.close_ticks = clock_.ticks();
+  reason.copy(control.reason, sizeof control.reason - 1);
+  // The last commit should hold the probes' last readings, but they get only part of the time.
+  wake_sampler_.raise();
+  const bool sampled =
+      sampler_thread_.finish(os::Deadline(std::min<std::chrono::milliseconds>(options_.deadline / 2, 1s)));
+  control.closed.store(1 + static_cast<std::uint32_t>(outcome), std::memory_order_release);
+  writer_.wake();
+  const bool written = writer_thread_.finish(deadline);
+  closed_ = true;
+  wake_keeper_.raise();
+  keeper_thread_.finish(deadline);
+  try {
+    if (!sampled) warnings_.fault(Warnings::Topic::probe, "a probe did not answer in time");
+    if (!written)
+      warnings_.fault(Warnings::Topic::storage, "a write to the log stalled, and close gave up waiting for it");
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): out of memory even for the message
+  }
+  warnings_.silence(deadline);
+}
+
+void Attempt::release() noexcept {
+  const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+  close(unwinding ? Outcome::failed : Outcome::completed, unwinding ? "an exception left the run's scope" : "");
+  released_ = true;
+  free_released_attempts();
+}
+
+Status Attempt::status() {
+  if (forked_) return {};
+  writer_.check_for_stall(std::max<std::chrono::milliseconds>(options_.deadline, 1s));
+  return {recorder_.is_open(), warnings_.first_fault(), view_.dropped(), ring_.place()};
+}
+
+LiveView* Attempt::view() noexcept {
+  if (forked_) return nullptr;
+  // The attempt's number is worth a short wait, once, but not a scan of a month's log.
+  if (!os::poll_until(os::Deadline(100ms), [&] { return history_is_read_.load(); })) history_is_read_ = true;
+  return &view_;
+}
+
+void Attempt::become_inert() noexcept {
+  forked_ = true;
+  recorder_.close();
+}
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,58 @@
+#include "runtime/launcher.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "os/process.hpp"
+
+namespace stepwatch::detail {
+namespace {
+
+struct Launcher {
+  const char* rank;
+  const char* world_size;
+  std::array<const char*, 3> id_parts;
+};
+
+// A batch script has SLURM_PROCID and SLURM_NTASKS too. Only srun sets SLURM_STEP_NUM_TASKS.
+constexpr std::array<Launcher, 4> launchers{{
+    {"RANK", "WORLD_SIZE", {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"}},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE"}},
+    {"PMI_RANK", "PMI_SIZE", {}},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}},
+}};
+
+std::optional<int> number_in(const char* variable) {
+  const std::string text = os::environment(variable);
+  int number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && stop == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<Launch> read_launcher(const Launcher& launcher) {
+  const auto rank = number_in(launcher.rank);
+  const auto world_size = number_in(launcher.world_size);
+  if (!rank || !world_size || *rank < 0 || *rank >= *world_size || *world_size > max_world_size) return std::nullopt;
+  Launch launch{*rank, world_size, ""};
+  for (const char* const variable : launcher.id_parts) {
+    const std::string part = variable != nullptr ? os::environment(variable).substr(0, 256) : "";
+    if (!part.empty()) launch.id += (launch.id.empty() ? "" : "/") + part;
+  }
+  return launch;
+}
+
+}  // namespace
+
+Launch find_launch(const Options& options) {
+  Launch launch{0, 1, ""};
+  for (const Launcher& launcher : launchers) {
+    if (auto found = read_launcher(launcher)) {
+      launch = std::move(*found);
+      break;
+    }
+  }
+  if (options.rank || options.world_size) return {options.rank.value_or(0), options.world_size, launch.id};
+  return launch;
+}
+
+}  // namespace stepwatch::detail

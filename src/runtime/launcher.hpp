@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "stepwatch/options.hpp"
+
+namespace stepwatch::detail {
+
+inline constexpr int max_world_size = 1'000'000;
+
+/// This process's place in its job.
+struct Launch {
+  int rank = 0;
+  std::optional<int> world_size;
+  /// The same for every rank of one start of the job; empty if the launcher gives nothing like that.
+  std::string id;
+};
+
+/// Rank and size come from one source, the first of: the options, torchrun, Open MPI, MPICH and srun.
+/// Reads no other environment variables than theirs.
+Launch find_launch(const Options& options);
+
+}  // namespace stepwatch::detail

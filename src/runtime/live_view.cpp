@@ -1,0 +1,118 @@
+#include "runtime/live_view.hpp"
+
+#include "fold/summary_builder.hpp"
+#include "ring/cursor.hpp"
+#include "stepwatch/detail/process_memory.hpp"
+
+namespace stepwatch::detail {
+namespace {
+
+/// A state holds each thread's innermost open spans up to this many.
+constexpr std::size_t max_stored_depth = 1024;
+
+std::uint64_t peak_memory() { return ProcessMemoryProbe().peak_memory().value.value_or(0); }
+
+}  // namespace
+
+LiveView::LiveView(const pb::Header& header, RingFile& ring, RunClock& clock)
+    : header_(header), ring_(ring), clock_(clock) {}
+
+bool LiveView::drain_once(const std::vector<LaneHeads>& heads, bool closed) {
+  if (state_.ending) return false;
+  const RingHeader& ring = ring_.header();
+  name_bytes_read_ = ring.read_names(name_bytes_read_, names_);
+  state_.clock = clock_.anchor();
+  const bool more = drain(heads, state_.clock.time, state_, drained_).more;
+  work_.add(source(), drained_);
+  tables_.add(source(), drained_);
+  pending_.take(drained_);
+  state_.refused = ring.refused();
+  if (more) return true;
+  state_.time = std::max(
+      state_.time, closed ? time_of(state_.clock, ring.control.close_ticks, state_.clock.time) : state_.clock.time);
+  if (closed) state_.ending = ring.ending();
+  return false;
+}
+
+void LiveView::drain_all(std::uint64_t peak_memory) {
+  if (!state_.ending) state_.peak_memory = std::max(state_.peak_memory, peak_memory);
+  const bool closed = ring_.header().ending().has_value();
+  const auto heads = read_heads(ring_.lanes());
+  while (drain_once(heads, closed)) {
+  }
+}
+
+void LiveView::take_batch(Batch& batch) {
+  // Reading it costs more than a batch of a flood can spare, and a high-water mark can wait.
+  const bool closed = ring_.header().ending().has_value();
+  const std::uint64_t peak = batch.more && !closed ? 0 : peak_memory();
+  batch.events.clear();
+  const std::lock_guard lock(mutex_);
+  if (!state_.ending) state_.peak_memory = std::max(state_.peak_memory, peak);
+  std::swap(drained_, batch.events);  // One set of buffers goes round, which keeps a flood's memory small.
+  batch.more = drain_once(read_heads(ring_.lanes()), closed);
+  batch.events.take(pending_);
+  batch.new_names = names_from(std::exchange(names_taken_, names_.names.size()));
+  batch.new_devices = std::exchange(devices_changed_, false) ? std::optional(pb::Devices{devices_}) : std::nullopt;
+  batch.state = state_;
+  for (pb::LaneState& lane : batch.state.lanes) {
+    if (lane.spans.size() > max_stored_depth) lane.spans.erase(lane.spans.begin(), lane.spans.end() - max_stored_depth);
+  }
+}
+
+void LiveView::count_discarded(const Dropped& calls) {
+  const std::lock_guard lock(mutex_);
+  state_.discarded += calls;
+}
+
+void LiveView::set_devices(std::vector<DeviceInfo> devices) {
+  const std::lock_guard lock(mutex_);
+  devices_changed_ = devices_changed_ || devices != devices_;
+  devices_ = std::move(devices);
+}
+
+pb::Names LiveView::names_from(std::size_t first_id) const {
+  pb::Names names{.first_id = static_cast<std::uint32_t>(first_id)};
+  for (std::size_t id = first_id; id < names_.names.size(); ++id)
+    names.names.push_back(names_[static_cast<NameId>(id)]);
+  return names;
+}
+
+pb::Names LiveView::all_names() const {
+  const std::lock_guard lock(mutex_);
+  return names_from(0);
+}
+
+pb::Devices LiveView::devices() const {
+  const std::lock_guard lock(mutex_);
+  return {devices_};
+}
+
+std::uint64_t LiveView::dropped() const {
+  const std::lock_guard lock(mutex_);
+  return ring_.header().refused().total() + state_.discarded.total();
+}
+
+WorkFold LiveView::work() {
+  const std::uint64_t peak = peak_memory();
+  const std::lock_guard lock(mutex_);
+  drain_all(peak);
+  WorkFold work = work_;
+  work.finish(source(), state_, devices_);
+  return work;
+}
+
+Summary LiveView::summary() {
+  const std::uint64_t peak = peak_memory();
+  const std::lock_guard lock(mutex_);
+  drain_all(peak);
+  WorkFold work = work_;
+  TablesFold tables = tables_;
+  work.finish(source(), state_, devices_);
+  tables.finish(source(), state_);
+  SummaryBuilder builder;
+  builder.add_worker(source(), state_, attempt_, status_of(state_, RunState::running), work);
+  return builder.finish(header_, devices_, work, tables);
+}
+
+}  // namespace stepwatch::detail

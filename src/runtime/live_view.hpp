@@ -1,0 +1,71 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "fold/tables_fold.hpp"
+#include "fold/work_fold.hpp"
+#include "ring/drain.hpp"
+#include "ring/ring_file.hpp"
+#include "runtime/run_clock.hpp"
+
+namespace stepwatch::detail {
+
+/// Drains the rings into the folds, and keeps the events until the writer takes them. It does no I/O
+/// under its lock, so the run can be queried while the disk is stalled.
+class LiveView {
+ public:
+  /// What one commit stores.
+  struct Batch {
+    Events events;
+    pb::Names new_names;
+    std::optional<pb::Devices> new_devices;
+    pb::State state;
+    /// The rings hold more.
+    bool more = false;
+  };
+
+  LiveView(const pb::Header& header, RingFile& ring, RunClock& clock);
+
+  /// Fills `batch`, reusing its memory. The state has an ending once a closed run is drained.
+  void take_batch(Batch& batch);
+  /// Adds to the calls that the disk has lost.
+  void count_discarded(const Dropped& calls);
+  void set_devices(std::vector<DeviceInfo> devices);
+  void set_attempt(int number) noexcept { attempt_ = number; }
+
+  [[nodiscard]] pb::Names all_names() const;
+  [[nodiscard]] pb::Devices devices() const;
+  [[nodiscard]] std::uint64_t dropped() const;
+
+  /// These include every call that has returned.
+  WorkFold work();
+  Summary summary();
+
+ private:
+  /// With the lock held. True if the rings hold more before `heads`.
+  bool drain_once(const std::vector<LaneHeads>& heads, bool closed);
+  void drain_all(std::uint64_t peak_memory);
+  [[nodiscard]] pb::Names names_from(std::size_t first_id) const;
+  [[nodiscard]] Source source() const { return {header_, names_}; }
+
+  const pb::Header& header_;
+  RingFile& ring_;
+  RunClock& clock_;
+
+  std::atomic<int> attempt_{1};
+
+  mutable std::mutex mutex_;
+  pb::State state_;
+  NameList names_;
+  std::size_t name_bytes_read_ = 0;
+  std::size_t names_taken_ = 0;
+  std::vector<DeviceInfo> devices_;
+  bool devices_changed_ = false;
+  Events drained_;
+  Events pending_;
+  WorkFold work_;
+  TablesFold tables_;
+};
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <initializer_list>
+
+#include "runtime/lane_pool.hpp"
+#include "runtime/name_table.hpp"
+#include "runtime/run_clock.hpp"
+
+namespace stepwatch::detail {
+
+/// Puts into the rings every call that the inline path does not.
+class RingRecorder final : public Recorder {
+ public:
+  /// Raises `started_over` if the attempt's first step is numbered 1 or less.
+  RingRecorder(RingFile& ring, Writer& writer, const RunClock& clock, Warnings& warnings, const Options& options,
+               os::Signal& started_over);
+
+  /// The caller counts as the training thread until another one begins an epoch or a step.
+  void open(std::weak_ptr<void> owner) noexcept;
+  void close() noexcept { pool_.close(); }
+  [[nodiscard]] bool is_open() const noexcept { return pool_.is_open(); }
+  /// While a guard lives, so must this object.
+  [[nodiscard]] bool has_guards() const noexcept { return guards_ != 0 || pool_.has_open_spans(); }
+  [[nodiscard]] bool started_over() const noexcept { return started_over_; }
+
+  EpochHandle begin_epoch(std::int64_t number) noexcept override;
+  void end_epoch(std::uint64_t serial) noexcept override;
+  StepHandle begin_step(std::optional<std::int64_t> number) noexcept override;
+  void end_step(const StepHandle& step) noexcept override;
+  void resume_from(std::int64_t step) noexcept override;
+  [[nodiscard]] std::int64_t current_step() const noexcept override { return last_step_; }
+  void begin_phase(const StepHandle& step, std::string_view name, Activity activity) noexcept override;
+  void end_phase(const StepHandle& step) noexcept override;
+  void log(const StepHandle& step, std::string_view name, RawValue value, double weight) noexcept override;
+  void count(const StepHandle& step, std::uint32_t counter, std::uint64_t amount) noexcept override;
+  void report(ValueRole role, std::string_view group, std::int64_t step, std::string_view name,
+              RawValue value) noexcept override;
+
+  SpanHandle begin_span(std::string_view name) noexcept override;
+  SpanHandle begin_span(std::string_view name, std::optional<Activity> activity,
+                        std::optional<std::int64_t> step) noexcept override;
+  void end_span(SpanHandle span) noexcept override;
+
+ private:
+  /// Everything of a value but its name and content.
+  struct ValueContext {
+    ValueRole role;
+    std::optional<NameId> group;
+    std::int64_t step;
+    std::uint64_t ticks;
+    double weight;
+  };
+
+  void refuse(CallKind kind) const noexcept;
+  /// Pushes an entry stamped with the time into the caller's main ring, if it has room.
+  bool push_timed(std::uint32_t tag, std::initializer_list<std::uint64_t> operands = {},
+                  Headroom headroom = Headroom::ordinary) noexcept;
+  void push_value(const ValueContext& context, std::string_view name, RawValue value) noexcept;
+  SpanHandle push_span(ThreadLane* lane, std::optional<NameId> name, std::int64_t step) noexcept;
+  void end_detail(ThreadLane& lane, std::uint32_t id) noexcept;
+
+  RingFile& ring_;
+  const RunClock& clock_;
+  Warnings& warnings_;
+  os::Signal& started_over_signal_;
+  NameTable name_table_;
+  LanePool pool_;
+
+  // Written once a step, so kept off the lines that every span reads.
+  alignas(64) std::atomic<std::uint64_t> serials_{0};
+  std::atomic<std::int64_t> last_step_{0};
+  /// Serials, or 0. The latest step is not the open one if it was dropped or has ended.
+  std::atomic<std::uint64_t> latest_step_{0};
+  std::atomic<std::uint64_t> open_step_{0};
+  std::atomic<std::uint64_t> open_epoch_{0};
+  std::atomic<Lane*> training_lane_;
+  std::atomic<bool> dropping_steps_{false};
+  std::atomic<bool> started_over_{false};
+  std::atomic<std::uint32_t> open_activities_{0};
+  /// Live guards of epochs, steps and activity spans. Lanes count their other spans themselves.
+  std::atomic<std::uint64_t> guards_{0};
+};
+
+}  // namespace stepwatch::detail

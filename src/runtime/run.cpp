@@ -1,0 +1,90 @@
+#include "stepwatch/run.hpp"
+
+#include <bit>
+
+#include "runtime/attempt.hpp"
+#include "runtime/launcher.hpp"
+#include "runtime/registry.hpp"
+
+namespace stepwatch {
+namespace {
+
+using namespace std::chrono_literals;
+
+void check(bool holds, const char* problem) {
+  if (!holds) throw Error(problem);
+}
+
+void check_arguments(std::string_view folder, const Options& options) {
+  check(!folder.empty() && folder.find('\0') == std::string_view::npos, "a run needs the path of a folder");
+  check(options.total_steps.value_or(0) >= 0, "Options::total_steps must not be negative");
+  const int world_size = options.world_size.value_or(detail::max_world_size);
+  check(world_size >= 1 && world_size <= detail::max_world_size, "Options::world_size must be from 1 to 1,000,000");
+  check(options.rank.value_or(0) >= 0 && options.rank.value_or(0) < world_size,
+        "Options::rank must be from 0 to world_size - 1");
+  check(options.rank || options.world_size.value_or(1) == 1, "Options::world_size needs Options::rank too");
+  check(std::has_single_bit(options.ring_bytes) && options.ring_bytes >= detail::min_ring_bytes &&
+            options.ring_bytes <= detail::max_ring_bytes,
+        "Options::ring_bytes must be a power of two from 64 KiB to 256 MiB");
+  check(options.deadline >= 0ms && options.deadline <= 24h, "Options::deadline must be from 0 to 24 hours");
+  check(options.sync_interval >= 0ms && options.sync_interval <= 24h,
+        "Options::sync_interval must be from 0 to 24 hours");
+  check(options.loss_metric.size() <= detail::max_name_bytes, "Options::loss_metric is longer than a name can be");
+  check(options.devices.size() <= 1024, "Options::devices lists more than 1,024 devices");
+  for (const Device& device : options.devices) {
+    check(device.ordinal >= 0 && !to_string(device.backend).empty(),
+          "Options::devices holds a device that can't exist");
+  }
+}
+
+detail::LiveView* view_of(detail::Attempt* attempt) { return attempt != nullptr ? attempt->view() : nullptr; }
+
+}  // namespace
+
+Run::Run(detail::Folder folder, Options options) {
+  check_arguments(folder.path, options);
+  if (detail::os::environment("STEPWATCH") == "off") return;
+  const auto attempt =
+      std::make_shared<detail::Attempt>(detail::os::absolute_path(std::string(folder.path)), std::move(options));
+  detail::register_attempt(attempt);
+  attempt->start();
+  attempt_ = attempt.get();
+  recorder_ = &attempt->recorder();
+}
+
+Run& Run::operator=(Run&& other) noexcept {
+  Run taken(std::move(other));
+  std::swap(attempt_, taken.attempt_);
+  std::swap(recorder_, taken.recorder_);
+  unrecorded_step_ = taken.unrecorded_step_.load();
+  return *this;
+}
+
+Run::~Run() {
+  if (attempt_ != nullptr) attempt_->release();
+}
+
+bool Run::flush() noexcept { return attempt_ == nullptr || attempt_->flush(); }
+
+void Run::close(Outcome outcome, std::string_view reason) noexcept {
+  if (attempt_ != nullptr) attempt_->close(outcome, reason);
+}
+
+Status Run::status() const { return attempt_ != nullptr ? attempt_->status() : Status{}; }
+
+RuntimeMetrics Run::runtime_metrics() const {
+  detail::LiveView* const view = view_of(attempt_);
+  return view != nullptr ? view->work().runtime() : RuntimeMetrics{.end_time = 0};
+}
+
+TrainMetrics Run::train_metrics() const {
+  detail::LiveView* const view = view_of(attempt_);
+  return view != nullptr ? view->work().train() : TrainMetrics{};
+}
+
+Summary Run::summary() const {
+  detail::LiveView* const view = view_of(attempt_);
+  return view != nullptr ? view->summary() : Summary{.runtime = runtime_metrics()};
+}
+
+}  // namespace stepwatch

@@ -1,0 +1,107 @@
+#include "runtime/writer.hpp"
+
+#include "text/units.hpp"
+
+namespace stepwatch::detail {
+namespace {
+
+/// The heartbeat, and the most that is lost with a ring: under a second, with time for the append.
+constexpr std::chrono::milliseconds commit_interval{750};
+
+}  // namespace
+
+Writer::Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Warnings& warnings)
+    : header_(header), ring_(ring), view_(view), log_(log), warnings_(warnings) {}
+
+void Writer::run() {
+  try {
+    for (commit(); !batch_.state.ending; commit()) {
+      if (!batch_.more) wake_.wait(os::Deadline(commit_interval));
+    }
+  } catch (const std::exception& error) {
+    warnings_.fault(Warnings::Topic::storage, std::string("the log's writer stopped: ") + error.what());
+    return;
+  }
+  // Otherwise the ring file is the only record of how the run ended and of what it lost.
+  if (last_failed_commit_ != commits_over_) ring_.remove();
+}
+
+Commit Writer::preamble(std::uint64_t number) const {
+  Commit commit(number);
+  commit.add(header_);
+  commit.add(view_.all_names());
+  commit.add(view_.devices());
+  return commit;
+}
+
+Commit Writer::encode(std::uint64_t number) const {
+  Commit commit(number);
+  // What other chunks depend on comes before them and again after, so no one damaged chunk costs more.
+  const auto add_context = [&] {
+    if (number == 1) commit.add(header_);
+    if (!batch_.new_names.names.empty()) commit.add(batch_.new_names);
+    if (batch_.new_devices) commit.add(*batch_.new_devices);
+  };
+  add_context();
+  commit.add(batch_.events);
+  add_context();
+  commit.add(batch_.state);
+  if (batch_.state.ending) commit.add(batch_.state);
+  return commit;
+}
+
+void Writer::commit() {
+  const std::uint64_t number = ++commits_begun_;
+  view_.take_batch(batch_);
+  pb::State& state = batch_.state;
+  const Commit commit = encode(number);
+
+  appending_since_ = os::monotonic_ns();
+  ring_.store_state(number, state);
+  const std::size_t stored = log_.append(commit, [&] { return preamble(number); }, state.ending.has_value());
+  appending_since_ = 0;
+  if (stored < commit.bytes().size()) {
+    // The room is freed all the same, so that the live figures stay right and nobody waits on a full disk.
+    Dropped lost;
+    commit.count_calls_after(stored, lost);
+    view_.count_discarded(lost);
+    state.discarded += lost;
+    ring_.store_state(number, state);
+    last_failed_commit_ = number;
+  }
+  ring_.header().control.committed = number;
+  for (std::size_t lane = 0; lane < state.lanes.size(); ++lane) {
+    tails_[lane].main.store(state.lanes[lane].main_position, std::memory_order_release);
+    tails_[lane].detail.store(state.lanes[lane].detail_position, std::memory_order_release);
+  }
+  commits_over_ = number;
+  if (state.refused.total() != 0 && !warnings_.has_warned(Warnings::Topic::limit)) {
+    warnings_.warn(Warnings::Topic::storage,
+                   "records are being dropped; Run::status counts them. If a ring is full, raise Options::ring_bytes "
+                   "or set WhenFull::wait");
+  }
+}
+
+bool Writer::flush(const os::Deadline& deadline) {
+  const auto heads = read_heads(ring_.lanes());
+  const std::uint64_t over = commits_over_;
+  const std::uint64_t begun = commits_begun_;
+  wake();
+  const auto is_stored = [&] {
+    for (std::size_t lane = 0; lane < heads.size(); ++lane) {
+      if (tails_[lane].main < heads[lane].main_due || tails_[lane].detail < heads[lane].detail) return false;
+    }
+    return commits_over_ > begun || ring_.header().ending();
+  };
+  return os::poll_until(deadline, is_stored) && last_failed_commit_ <= over;
+}
+
+void Writer::check_for_stall(std::chrono::nanoseconds limit) {
+  const std::int64_t since = appending_since_;
+  const std::int64_t stalled_ns = os::monotonic_ns() - since;
+  if (since == 0 || stalled_ns < limit.count()) return;
+  warnings_.fault(Warnings::Topic::storage,
+                  "a write to the log has stalled for " + text::duration(seconds(stalled_ns)));
+}
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "os/thread.hpp"
+#include "ring/ring_file.hpp"
+#include "runtime/live_view.hpp"
+#include "runtime/log_file.hpp"
+
+namespace stepwatch::detail {
+
+/// Moves the rings into the log, a commit at a time:
+///   1. store the state that the commit will reach in the ring file,
+///   2. append the commit, which ends with that state,
+///   3. mark the commit as over, and only then free its room in the rings.
+/// A kill at any point leaves a state that matches the log, with every later record still in the rings.
+class Writer {
+ public:
+  /// The positions up to which a lane's rings are free.
+  struct Tails {
+    std::atomic<std::uint64_t> main{0};
+    std::atomic<std::uint64_t> detail{0};
+  };
+
+  Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Warnings& warnings);
+
+  /// The writer thread's work. Returns after the commit that ends a closed run.
+  void run();
+
+  void wake() noexcept { wake_.raise(); }
+  [[nodiscard]] const Tails& tails(std::size_t lane) const noexcept { return tails_[lane]; }
+  /// True once the log holds what the rings hold now.
+  bool flush(const os::Deadline& deadline);
+  /// Reports a fault if an append has been under way for this long.
+  void check_for_stall(std::chrono::nanoseconds limit);
+
+ private:
+  void commit();
+  [[nodiscard]] Commit encode(std::uint64_t number) const;
+  [[nodiscard]] Commit preamble(std::uint64_t number) const;
+
+  const pb::Header& header_;
+  RingFile& ring_;
+  LiveView& view_;
+  LogFile& log_;
+  Warnings& warnings_;
+  os::Signal wake_;
+  LiveView::Batch batch_;
+  std::array<Tails, max_lanes> tails_;
+  std::atomic<std::uint64_t> commits_begun_{0};
+  std::atomic<std::uint64_t> commits_over_{0};
+  std::atomic<std::uint64_t> last_failed_commit_{0};
+  /// On the monotonic clock; 0 between appends.
+  std::atomic<std::int64_t> appending_since_{0};
+};
+
+}  // namespace stepwatch::detail

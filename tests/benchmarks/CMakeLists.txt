@@ -1,0 +1,14 @@
+add_executable(bench EXCLUDE_FROM_ALL main.cpp compile_time.cpp footprint.cpp hot_path.cpp throughput.cpp)
+target_link_libraries(bench PRIVATE stepwatch::reader)
+target_compile_definitions(bench PRIVATE
+  "STEPWATCH_COMPILE_COMMAND=\"${CMAKE_CXX_COMPILER} -I'${PROJECT_SOURCE_DIR}/include'\"")
+set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+stepwatch_set_warnings(bench)
+
+if(TARGET demo)
+  find_package(Eigen3 CONFIG REQUIRED)
+  find_package(ZLIB REQUIRED)
+  target_sources(bench PRIVATE demo_overhead.cpp)
+  target_link_libraries(bench PRIVATE Eigen3::Eigen ZLIB::ZLIB)
+  target_compile_definitions(bench PRIVATE STEPWATCH_BENCH_DEMO=1)
+endif()

@@ -1,0 +1,49 @@
+// What the benchmarks share. Each prints rows of one table; a missed target is marked, and fails nothing.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "../support/scratch.hpp"
+
+namespace bench {
+
+using support::Scratch;
+
+inline void row(std::string_view what, std::string_view measured, std::string_view target = "", bool met = true) {
+  fmt::print("| {:<40} | {:<46} | {:<24} |\n", what, measured,
+             met ? std::string(target) : fmt::format("MISSED: {}", target));
+  std::fflush(stdout);
+}
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+inline double cpu_seconds(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
+}
+
+/// The CPU time of every thread but the caller's.
+inline double background_cpu_seconds() {
+  return cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void hot_path();
+void throughput();
+void footprint();
+void demo_overhead();
+void compile_time();
+
+}  // namespace bench

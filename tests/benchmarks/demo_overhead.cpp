@@ -1,0 +1,93 @@
+// What recording costs the demo: its calls, timed where they stand with cold caches, and its threads.
+#include <cmath>
+#include <numeric>
+#include <stepwatch/run.hpp>
+
+#include "../../examples/demo/mlp.hpp"
+#include "bench.hpp"
+
+namespace bench {
+namespace {
+
+constexpr int steps_a_block = 50;
+constexpr int block_pairs = 60;
+
+class DemoLoop {
+ public:
+  /// The demo's step. Returns the time outside the model, which includes the reads of this clock.
+  double step(stepwatch::Run& run) {
+    std::iota(indices_.begin(), indices_.end(), static_cast<int>(steps_ * 64 % 59'000));
+    const demo::Batch batch = demo::make_batch(images_, indices_);
+    double in_model = 0;
+    float loss = 0;
+    const double whole = seconds_of([&] {
+      auto step = run.step();
+      step.compute("forward");
+      {
+        auto op = run.span("hidden layer");
+        in_model += seconds_of([&] { model_.forward_hidden(batch); });
+      }
+      {
+        auto op = run.span("output layer");
+        in_model += seconds_of([&] { loss = model_.forward_output(batch); });
+        step.log("loss", loss);
+      }
+      step.compute("backward");
+      in_model += seconds_of([&] { model_.backward(batch); });
+      step.compute("optimizer");
+      in_model += seconds_of([&] { model_.update(1e-3F, ++steps_); });
+      step.samples(64);
+      step.flops(demo::Mlp::flops_per_sample * 64);
+    });
+    return whole - in_model;
+  }
+
+ private:
+  fashion_mnist::Images images_ = fashion_mnist::load_training(fashion_mnist::default_folder);
+  std::vector<int> indices_ = std::vector<int>(64);
+  demo::Mlp model_;
+  std::int64_t steps_ = 0;
+};
+
+}  // namespace
+
+void demo_overhead() {
+  DemoLoop loop;
+  const Scratch folder;
+  setenv("STEPWATCH", "off", 1);
+  stepwatch::Run off(folder.path());
+  unsetenv("STEPWATCH");
+  const double background_before = background_cpu_seconds();
+  stepwatch::Run on(folder.path(), {.progress = false});
+
+  double in_calls = 0;
+  double on_seconds = 0;
+  double all_seconds = 0;
+  std::vector<double> differences;
+  for (int pair = 0; pair < block_pairs; ++pair) {
+    double seconds[2] = {};
+    for (const int recording : {pair % 2, 1 - pair % 2}) {
+      seconds[recording] = seconds_of([&] {
+        for (int i = 0; i < steps_a_block; ++i) in_calls += recording * loop.step(recording != 0 ? on : off);
+      });
+    }
+    on_seconds += seconds[1];
+    all_seconds += seconds[0] + seconds[1];
+    differences.push_back((seconds[1] / seconds[0] - 1) * 100);
+  }
+  on.close();
+  // All of the threads' time is charged to the recorded half of the steps.
+  const double calls = in_calls / on_seconds * 100;
+  const double threads = (background_cpu_seconds() - background_before) / on_seconds * 100;
+  row(fmt::format("demo, CPU time ({:.2f} ms a step)", all_seconds / 2 / block_pairs / steps_a_block * 1e3),
+      fmt::format("{:.2f}% ({:.2f}% calls, {:.2f}% threads)", calls + threads, calls, threads), "0.5%",
+      calls + threads < 0.5);
+
+  const double mean = std::reduce(differences.begin(), differences.end()) / block_pairs;
+  double squares = 0;
+  for (const double difference : differences) squares += (difference - mean) * (difference - mean);
+  row("demo, step time on against off",
+      fmt::format("{:+.2f}% +- {:.2f}% (95%)", mean, 2 * std::sqrt(squares / (block_pairs - 1) / block_pairs)));
+}
+
+}  // namespace bench

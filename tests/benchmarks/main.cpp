@@ -1,0 +1,22 @@
+// bench [NAME...] runs the named groups, or all.
+#include "bench.hpp"
+
+int main(int argc, char** argv) try {
+  // The footprint comes first, before anything else has raised the process's memory.
+  const std::vector<std::pair<std::string, void (*)()>> groups{
+      {"footprint", bench::footprint},  {"hot-path", bench::hot_path}, {"throughput", bench::throughput},
+#if STEPWATCH_BENCH_DEMO
+      {"demo", bench::demo_overhead},
+#endif
+      {"compile", bench::compile_time},
+  };
+  const std::vector<std::string> wanted(argv + 1, argv + argc);
+  bench::row("What", "Measured", "Target");
+  bench::row("---", "---", "---");
+  for (const auto& [name, run] : groups) {
+    if (wanted.empty() || std::ranges::count(wanted, name) != 0) run();
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench: %s\n", error.what());
+  return 1;
+}
