@@ -3,14 +3,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "stepwatch/device/device.hpp"
 #include "stepwatch/enums.hpp"
+#include "stepwatch/warning_handler.hpp"
 
 namespace stepwatch {
 
@@ -30,7 +29,7 @@ struct Options {
   /// The training metric that feeds `TrainMetrics::first_loss` and `last_loss`.
   std::string loss_metric = "loss";
   /// Gets each warning in place of standard error, on any thread, and never after `close`.
-  std::function<void(std::string_view)> on_warning{};
+  WarningHandler on_warning{};
   RingPlace ring_place = RingPlace::automatic;
   /// A thread's room for spans, 32 bytes each: a power of two from 64 KiB to 256 MiB. Steps and metrics
   /// get half as much again. Threads after the first two get smaller rings.

@@ -89,6 +89,10 @@ bool RunFolder::refresh() {
   bool changed = false;
   for (const auto& [name, segments] : list_writers(path_)) {
     if (rank_ && name.rank != *rank_) continue;
+    if (segments.empty()) {  // A writer that is just starting has a ring, and nothing in it yet.
+      const auto ring = DeadRing::read(name.ring_path(path_));
+      if (!ring || !ring->header()) continue;
+    }
     const auto [entry, is_new] = logs_.try_emplace(name, path_, name);
     changed = entry->second.refresh(segments) || is_new || changed;
   }

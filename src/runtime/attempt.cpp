@@ -51,6 +51,7 @@ void Attempt::start() {
   // The time that set-up took is enough to measure the counter's rate for a kill in the first moments.
   ring_.store_state(0, {.clock = clock_.anchor()});
   ring_.store_header(header_);
+  log_.start();
   try {
     writer_thread_.start("stepwatch-write", [self] { self->writer_.run(); });
     sampler_thread_.start("stepwatch-probe", [self] { self->run_sampler(); });

@@ -9,7 +9,11 @@ using namespace std::chrono_literals;
 
 LogFile::LogFile(std::string folder, WriterName name, Warnings& warnings)
     : folder_(std::move(folder)), name_(name), warnings_(warnings) {
-  start_segment("");
+  try {
+    os::create_folders(folder_);
+  } catch (const std::system_error& error) {
+    fail(error.what());
+  }
 }
 
 void LogFile::fail(const std::string& what) {

@@ -17,8 +17,11 @@ namespace stepwatch::detail {
 /// One writer's append-only log. After a write error it goes on in a new segment.
 class LogFile {
  public:
-  /// Creates the folder and the first segment, or reports why not.
+  /// Creates the folder, or reports why not.
   LogFile(std::string folder, WriterName name, Warnings& warnings);
+
+  /// Creates the first segment, or reports why not. Readers see the writer from then on.
+  void start() { start_segment(""); }
 
   /// Returns how many of the commit's bytes are stored, in whole chunks. A new segment starts with what
   /// `preamble` gives. While segments keep failing, only a `last` commit tries before the next is due.

@@ -32,7 +32,7 @@ void check_arguments(std::string_view folder, const Options& options) {
   check(options.loss_metric.size() <= detail::max_name_bytes, "Options::loss_metric is longer than a name can be");
   check(options.devices.size() <= 1024, "Options::devices lists more than 1,024 devices");
   for (const Device& device : options.devices) {
-    check(device.ordinal >= 0 && !to_string(device.backend).empty(),
+    check(device.ordinal >= 0 && device.ordinal < 1'000'000 && !to_string(device.backend).empty(),
           "Options::devices holds a device that can't exist");
   }
 }

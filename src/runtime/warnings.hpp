@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include "os/clock.hpp"
+#include "stepwatch/warning_handler.hpp"
 
 namespace stepwatch::detail {
 
@@ -16,7 +16,7 @@ class Warnings {
   enum class Topic : unsigned { storage, probe, limit, restart };
 
   /// An empty handler means standard error.
-  explicit Warnings(std::function<void(std::string_view)> handler) : handler_(std::move(handler)) {}
+  explicit Warnings(WarningHandler handler) : handler_(std::move(handler)) {}
 
   void warn(Topic topic, std::string_view message) noexcept;
   /// A warning that `Run::status` reports too.
@@ -30,7 +30,7 @@ class Warnings {
   void silence(const os::Deadline& deadline) noexcept;
 
  private:
-  std::function<void(std::string_view)> handler_;
+  WarningHandler handler_;
   std::atomic<unsigned> topics_used_{0};
   /// Recursive, because a handler may record, or close the run.
   std::recursive_mutex handler_mutex_;

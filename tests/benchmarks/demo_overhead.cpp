@@ -10,7 +10,8 @@ namespace bench {
 namespace {
 
 constexpr int steps_a_block = 50;
-constexpr int block_pairs = 60;
+/// As many recorded steps as the demo has, so that start-up weighs what it does there.
+constexpr int block_pairs = 94;
 
 class DemoLoop {
  public:

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -88,11 +87,11 @@ inline Device Device::parse(std::string_view text) {
   const auto colon = text.find(':');
   Device device(detail::parse_backend(text.substr(0, colon)));
   if (colon == std::string_view::npos) return device;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, device.ordinal);
-  if (error != std::errc{} || stop != end || device.ordinal < 0) {
+  const std::string_view digits = text.substr(colon + 1);
+  if (digits.empty() || digits.size() > 6 || digits.find_first_not_of("0123456789") != std::string_view::npos) {
     throw Error("device \"" + std::string(text) + "\" needs a whole number after the colon, as in cuda:1");
   }
+  for (const char digit : digits) device.ordinal = device.ordinal * 10 + (digit - '0');
   return device;
 }
 

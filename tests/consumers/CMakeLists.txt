@@ -1,0 +1,19 @@
+function(stepwatch_add_script_test name script)
+  add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS consumer ENVIRONMENT
+    "SOURCE_DIR=${PROJECT_SOURCE_DIR};BUILD_DIR=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
+stepwatch_add_script_test("A FetchContent consumer builds and runs" consume.sh fetch)
+if(STEPWATCH_INSTALL)
+  stepwatch_add_script_test("A find_package consumer builds and runs" consume.sh package)
+endif()
+if(TARGET demo)
+  stepwatch_add_script_test("The demo learns Fashion-MNIST" demo.sh)
+endif()
+
+# clang removes more tests of NaN than gcc does.
+find_program(STEPWATCH_CLANG NAMES clang++-21 clang++-20 clang++-19 clang++)
+if(STEPWATCH_CLANG)
+  stepwatch_add_script_test("A caller built by clang with -ffast-math still sees NaN" consume.sh fast-math ${STEPWATCH_CLANG})
+endif()

@@ -1,0 +1,41 @@
+// This program defines write, fdatasync, clock_gettime and operator new itself, so that faults reach the
+// library as the system would deliver them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace faults {
+
+/// Applies to *.swlog files only.
+struct Disk {
+  /// After this many more bytes, writes fail with `error`; negative means never.
+  std::atomic<std::int64_t> bytes_left{-1};
+  std::atomic<int> error{0};
+  /// The fault clears itself after one failure.
+  std::atomic<bool> fails_once{false};
+  /// The process is killed in place of the failure.
+  std::atomic<bool> kills{false};
+  std::atomic<bool> stalled{false};
+  std::atomic<int> stalled_writes{0};
+  std::atomic<bool> sync_stalled{false};
+  std::atomic<int> syncs{0};
+  std::atomic<std::int64_t> wall_clock_offset_s{0};
+
+  void fail_after(std::int64_t bytes, int with_error) {
+    error = with_error;
+    bytes_left = bytes;
+  }
+};
+
+Disk& disk();
+
+/// Makes the disk healthy again when it goes.
+struct FaultyDisk {
+  ~FaultyDisk();
+};
+
+/// The calling thread's allocations and log writes and syncs so far.
+std::uint64_t costly_calls();
+
+}  // namespace faults

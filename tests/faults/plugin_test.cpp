@@ -1,0 +1,33 @@
+#include <dlfcn.h>
+
+#include "../support/support.hpp"
+
+namespace {
+
+template <class Function>
+Function* plugin_function(const char* library, const char* name) {
+  void* const handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+  REQUIRE(handle != nullptr);
+  return reinterpret_cast<Function*>(dlsym(handle, name));
+}
+
+}  // namespace
+
+TEST_CASE("One run is opened, used and closed from different shared libraries") {
+  const Scratch folder;
+  Run* const run = plugin_function<Run*(const char*)>(STEPWATCH_PLUGIN_A, "plugin_open")(folder.path().c_str());
+  auto* const step_in_a = plugin_function<void(Run&)>(STEPWATCH_PLUGIN_A, "plugin_step");
+  auto* const step_in_b = plugin_function<void(Run&)>(STEPWATCH_PLUGIN_B, "plugin_step");
+  for (int i = 0; i < 10; ++i) {
+    auto outer = run->span("outer");
+    step_in_a(*run);
+    step_in_b(*run);
+  }
+  std::thread([&] { step_in_b(*run); }).join();
+  CHECK(run->runtime_metrics().total_steps == 21);
+  plugin_function<void(Run*)>(STEPWATCH_PLUGIN_B, "plugin_close")(run);
+  const Summary summary = summary_of(folder);
+  CHECK(summary.status == RunState::completed);
+  CHECK(summary.counts == Counts{21, 21, 31});
+  CHECK(named(summary.spans, "outer").self_seconds < named(summary.spans, "outer").seconds);
+}

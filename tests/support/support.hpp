@@ -1,0 +1,189 @@
+// What the tests share.
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <fstream>
+#include <mutex>
+#include <random>
+#include <sstream>
+#include <stepwatch/export.hpp>
+#include <stepwatch/stepwatch.hpp>
+#include <thread>
+
+#include "catch.hpp"
+#include "scratch.hpp"
+
+namespace support {
+
+using namespace std::chrono_literals;
+using Json = nlohmann::ordered_json;
+using Strings = std::vector<std::string>;
+
+inline std::string read_file(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+inline void write_file(const std::string& path, std::string_view bytes) {
+  std::filesystem::remove(path);  // Truncating instead makes ext4 flush the old contents.
+  std::ofstream(path, std::ios::binary) << bytes;
+}
+
+inline stepwatch::Summary summary_of(const Scratch& folder) { return stepwatch::open(folder.path()).summary(); }
+
+inline std::vector<stepwatch::LoggedValue> values_of(const Scratch& folder,
+                                                     const stepwatch::Selection& selection = {}) {
+  std::vector<stepwatch::LoggedValue> values;
+  stepwatch::open(folder.path()).for_each_value([&](const auto& value) { values.push_back(value); }, selection);
+  return values;
+}
+
+inline std::vector<stepwatch::SpanRecord> spans_of(const Scratch& folder) {
+  std::vector<stepwatch::SpanRecord> spans;
+  stepwatch::open(folder.path()).for_each_span([&](const auto& span) { spans.push_back(span); });
+  return spans;
+}
+
+inline std::vector<stepwatch::StepRecord> steps_of(const Scratch& folder) {
+  std::vector<stepwatch::StepRecord> steps;
+  stepwatch::open(folder.path()).for_each_step([&](const auto& step) { steps.push_back(step); });
+  return steps;
+}
+
+/// The row of a summary's table that has this name.
+template <class Row>
+Row named(const std::vector<Row>& rows, const std::string& name) {
+  const auto found = std::ranges::find(rows, name, &Row::name);
+  if (found == rows.end()) throw std::runtime_error("no row is named " + name);
+  return *found;
+}
+
+inline std::string joined(const Strings& parts) {
+  std::string text;
+  for (const std::string& part : parts) text += part + '\n';
+  return text;
+}
+
+/// Collects a run's warnings.
+class WarningLog {
+ public:
+  stepwatch::WarningHandler handler() {
+    return [this](std::string_view message) {
+      const std::lock_guard lock(mutex_);
+      messages_.emplace_back(message);
+    };
+  }
+
+  Strings messages() const {
+    const std::lock_guard lock(mutex_);
+    return messages_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Strings messages_;
+};
+
+/// Waits for something that has to happen. The limit only keeps a broken build from hanging.
+template <class Condition>
+bool eventually(const Condition& holds) {
+  for (int tries = 0; tries < 60'000; ++tries) {
+    if (holds()) return true;
+    std::this_thread::sleep_for(1ms);
+  }
+  return false;
+}
+
+/// Sets an environment variable while it lives.
+class Variable {
+ public:
+  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { unsetenv(name_); }
+
+ private:
+  const char* name_;
+};
+
+/// A forked process that runs `work` and exits with 0.
+class Child {
+ public:
+  template <class Work>
+  explicit Child(const Work& work) : pid_((std::fflush(nullptr), fork())) {
+    if (pid_ != 0) return;
+    for (const int signal : {SIGSEGV, SIGABRT, SIGTERM}) std::signal(signal, SIG_DFL);  // Not Catch's handlers.
+    [&]() noexcept { work(); }();
+    _exit(0);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { kill(); }
+
+  /// Its wait status.
+  int wait() {
+    int status = 0;
+    if (pid_ > 0) waitpid(std::exchange(pid_, 0), &status, 0);
+    return status;
+  }
+
+  void kill() {
+    if (pid_ > 0) ::kill(pid_, SIGKILL);
+    wait();
+  }
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+ private:
+  pid_t pid_;
+};
+
+[[noreturn]] inline void die() {
+  raise(SIGKILL);
+  std::abort();
+}
+
+/// An object that a parent and its children all see.
+template <class T>
+std::shared_ptr<T> shared_with_children() {
+  void* const memory = mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  return {new (memory) T{}, [](T* object) { munmap(object, sizeof(T)); }};
+}
+
+struct Output {
+  int exit_code;
+  std::string out;
+  std::string err;
+};
+
+inline Output run_command(const std::string& command) {
+  const Scratch folder;
+  const int status =
+      std::system(fmt::format("{{ {}; }} >'{}' 2>'{}'", command, folder / "out", folder / "err").c_str());
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(folder / "out"), read_file(folder / "err")};
+}
+
+/// Runs the stepwatch program.
+inline Output program(const std::string& arguments) { return run_command("'" STEPWATCH_PROGRAM "' " + arguments); }
+
+/// Logs `loss = value(step)` for the steps from `first` to `last`.
+template <class Function>
+void log_steps(stepwatch::Run& run, std::int64_t first, std::int64_t last, const Function& value) {
+  for (std::int64_t number = first; number <= last; ++number) run.step(number).log("loss", value(number));
+}
+
+inline void log_steps(stepwatch::Run& run, std::int64_t first, std::int64_t last) {
+  log_steps(run, first, last, [](std::int64_t number) { return number; });
+}
+
+}  // namespace support
+
+// Test files are written against these names.
+using namespace support;    // NOLINT(google-build-using-namespace)
+using namespace stepwatch;  // NOLINT(google-build-using-namespace)
