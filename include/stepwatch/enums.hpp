@@ -14,6 +14,8 @@ enum class Activity : std::uint8_t { input, compute, comm, transfer, compile, ev
 /// The number format of floating-point work, which decides the peak that it is rated against.
 enum class Precision : std::uint8_t { fp64, fp32, tf32, fp16, bf16, fp8, int8, fp4 };
 
+enum class Direction : std::uint8_t { host_to_device, device_to_host };
+
 /// How an attempt ended. `stopped` covers cancellation and pre-emption.
 enum class Outcome : std::uint8_t { completed, failed, stopped };
 

@@ -38,6 +38,9 @@ struct Options {
   std::chrono::milliseconds deadline{5000};
   /// How often the log is synced to the disk in the background. Zero means never.
   std::chrono::milliseconds sync_interval{5000};
+  /// How much of this rank's log may go to single spans and allocations. Past it, every step keeps its
+  /// phases, metrics and totals by operation, and only a periodic sample and unusually slow steps keep the rest.
+  std::uint64_t detail_bytes = std::uint64_t{1} << 30U;
 };
 
 }  // namespace stepwatch

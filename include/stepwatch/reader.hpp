@@ -105,6 +105,12 @@ class Reader {
   [[nodiscard]] std::vector<CurvePoint> curve(std::string_view name, std::string_view group = "training",
                                               int rank = 0) const;
 
+  /// The operations of a step, from the latest attempt that ran it. Throws an `Error` if none did, or if
+  /// the step's detail was thinned.
+  [[nodiscard]] StepStats step_stats(std::int64_t step, int rank = 0) const;
+  /// Over the rank's lifetime.
+  [[nodiscard]] TPUStats tpu_stats(int rank = 0) const;
+
   void for_each_value(const std::function<void(const LoggedValue&)>& visit, const Selection& selection = {}) const;
   void for_each_step(const std::function<void(const StepRecord&)>& visit, const Selection& selection = {}) const;
   void for_each_span(const std::function<void(const SpanRecord&)>& visit, const Selection& selection = {}) const;

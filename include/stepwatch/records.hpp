@@ -3,8 +3,12 @@
 
 #include "stepwatch/codec/dict.hpp"
 #include "stepwatch/codec/format.hpp"
+#include "stepwatch/codec/merge.hpp"
 #include "stepwatch/device/probe.hpp"
 #include "stepwatch/records/runtime_metrics.hpp"
+#include "stepwatch/records/step_stats.hpp"
 #include "stepwatch/records/summary.hpp"
+#include "stepwatch/records/tpu_stats.hpp"
 #include "stepwatch/records/train_metrics.hpp"
 #include "stepwatch/trackers/runtime_metrics_tracker.hpp"
+#include "stepwatch/trackers/step_stats_collector.hpp"

@@ -22,7 +22,9 @@ class Attempt;
 }  // namespace detail
 
 struct RuntimeMetrics;
+struct StepStats;
 struct Summary;
+struct TPUStats;
 struct TrainMetrics;
 
 /// One worker's attempt at a training run, recorded into a folder. Every call is safe from any thread.
@@ -79,7 +81,24 @@ class Run {
   Span span(Name name, Activity activity) noexcept { return span(name, SpanOptions{.activity = activity}); }
 
   Span span(Name name, const SpanOptions& options) noexcept {
-    return recorder_ != nullptr ? Span(recorder_->begin_span(name.text(), options.activity, options.step)) : Span();
+    return recorder_ != nullptr
+               ? Span(recorder_->begin_span(name.text(), {options.activity, options.step, options.async}))
+               : Span();
+  }
+
+  /// A look-up in a cache of compiled programs. A compilation is a span with `Activity::compile`.
+  void cache_lookup(bool hit) noexcept {
+    span(hit ? "cache hit" : "cache miss")
+        .describe(detail::SpanAttribute::kind, hit ? detail::SpanKind::cache_hit : detail::SpanKind::cache_miss);
+  }
+
+  /// Hooks for an allocator. The allocation is charged to the thread's innermost open span.
+  /// Call `freed` before the memory is given back, with the same size. A null address records nothing.
+  [[gnu::always_inline]] void allocated(Name allocator, const void* address, std::size_t bytes) noexcept {
+    record_allocation(detail::RecordKind::allocation, allocator, address, bytes);
+  }
+  [[gnu::always_inline]] void freed(Name allocator, const void* address, std::size_t bytes) noexcept {
+    record_allocation(detail::RecordKind::free, allocator, address, bytes);
   }
 
   /// Stores values under a group, such as "validation", at any step.
@@ -108,7 +127,11 @@ class Run {
   /// These describe this attempt, and include every call that has returned.
   [[nodiscard]] RuntimeMetrics runtime_metrics() const;
   [[nodiscard]] TrainMetrics train_metrics() const;
+  [[nodiscard]] TPUStats tpu_stats() const;
   [[nodiscard]] Summary summary() const;
+  /// The step's spans that have ended. Recent steps come from memory, and older ones from the log.
+  /// Empty, and never partial, if the step's detail was thinned.
+  [[nodiscard]] StepStats step_stats(std::int64_t step) const;
 
   /// `summary()` in the form of `stepwatch summary --json`.
   template <class Self = Run>  // A template, so that this header needs no JSON.
@@ -117,6 +140,18 @@ class Run {
   }
 
  private:
+  [[gnu::always_inline]] void record_allocation(detail::RecordKind kind, Name allocator, const void* address,
+                                                std::size_t bytes) noexcept {
+    if (recorder_ == nullptr || address == nullptr) return;
+    detail::Lane& lane = recorder_->likely_lane();
+    const std::uint64_t name_id = recorder_->find_name(allocator.text());
+    if (recorder_->try_reserve(lane, name_id)) [[likely]] {
+      lane.detail.push_allocation(kind, static_cast<std::uint32_t>(name_id), address, bytes, detail::read_counter());
+    } else {
+      recorder_->record_allocation(kind, allocator.text(), address, bytes);
+    }
+  }
+
   detail::Recorder* recorder_ = nullptr;
   detail::Attempt* attempt_ = nullptr;
   /// Steps are numbered under STEPWATCH=off too, because loops act on the numbers.

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <span>
 #include <utility>
 
+#include "stepwatch/data_type.hpp"
 #include "stepwatch/detail/recorder.hpp"
+#include "stepwatch/device/device.hpp"
 #include "stepwatch/enums.hpp"
 
 namespace stepwatch {
@@ -15,9 +21,13 @@ struct SpanOptions {
   std::optional<Activity> activity{};
   /// The step that the span belongs to, for a prefetcher or a completion callback.
   std::optional<std::int64_t> step{};
+  /// For work that is handed to a device's queue, and ended by its completion callback. The span is neither
+  /// inside nor around others, and time that it overlaps earlier such work on its device counts as waiting.
+  bool async = false;
 };
 
-/// Times one operation, from `Run::span` until it is destroyed. It may be moved to another thread.
+/// Times one operation, from `Run::span` until it is destroyed. Describe it on the thread that began it;
+/// it may then be moved to another thread.
 class [[nodiscard]] Span {
  public:
   /// A span that records nothing.
@@ -30,6 +40,41 @@ class [[nodiscard]] Span {
     return *this;
   }
   [[gnu::always_inline]] ~Span() { end(); }
+
+  /// Where the operation runs. An outermost span with a device or FLOPs is an operation of `TPUStats`.
+  void device(Device where) const noexcept {
+    describe(detail::SpanAttribute::device,
+             static_cast<std::uint64_t>(where.ordinal) << 8U | static_cast<std::uint8_t>(where.backend));
+  }
+
+  /// A span's FLOPs include those of the spans inside it, which are then not counted again.
+  void flops(double count, Precision precision = Precision::fp32) const noexcept {
+    const auto bits = std::bit_cast<std::int64_t>(count);
+    describe(detail::SpanAttribute::flops, precision, {&bits, 1});
+  }
+
+  /// Adds an output tensor, of up to 32 dimensions. A span keeps its first 64.
+  void output(DataType type, std::span<const std::int64_t> shape) const noexcept {
+    describe(detail::SpanAttribute::output, static_cast<std::uint32_t>(type), shape);
+  }
+  void output(DataType type, std::initializer_list<std::int64_t> shape) const noexcept {
+    output(type, std::span(shape.begin(), shape.size()));
+  }
+
+  /// These add to the memory that the operation needs while it runs, and that it keeps afterwards.
+  void temp_memory(std::size_t bytes) const noexcept { describe(detail::SpanAttribute::temp_memory, bytes); }
+  void persistent_memory(std::size_t bytes) const noexcept {
+    describe(detail::SpanAttribute::persistent_memory, bytes);
+  }
+
+  /// Makes the span a transfer instead of an operation.
+  void transfer(Direction direction, std::size_t bytes) const noexcept {
+    const auto size = static_cast<std::int64_t>(bytes);
+    describe(
+        detail::SpanAttribute::kind,
+        direction == Direction::host_to_device ? detail::SpanKind::host_to_device : detail::SpanKind::device_to_host,
+        {&size, 1});
+  }
 
   /// Ends the span before its scope does.
   [[gnu::always_inline]] void end() noexcept {
@@ -52,18 +97,18 @@ class [[nodiscard]] Span {
   [[gnu::always_inline]] static detail::SpanHandle begin(detail::Recorder& recorder, Name name) noexcept {
     detail::Lane& lane = recorder.likely_lane();
     const std::uint64_t name_id = recorder.find_name(name.text());
-    if (lane.is_mine() && detail::Recorder::is_name_id(name_id)) [[likely]] {
-      const std::uint64_t reserved = lane.reserved.load(std::memory_order_relaxed) + 2;
-      if (reserved <= lane.detail.limit && lane.span_step == recorder.span_step.load(std::memory_order_relaxed))
-          [[likely]] {
-        lane.reserved.store(reserved, std::memory_order_relaxed);
-        const std::uint64_t position = lane.detail.next();
-        lane.detail.push(position, make_tag(detail::RecordKind::span_begin, static_cast<std::uint32_t>(name_id)),
-                         detail::read_counter());
-        return {&lane, static_cast<std::uint32_t>(position) & detail::span_id_mask};
-      }
-    }
-    return recorder.begin_span(name.text());
+    if (!recorder.try_reserve(lane, name_id)) [[unlikely]]
+      return recorder.begin_span(name.text());
+    const std::uint64_t position = lane.detail.next();
+    lane.detail.push(position, make_tag(detail::RecordKind::span_begin, static_cast<std::uint32_t>(name_id)),
+                     detail::read_counter());
+    return {&lane, static_cast<std::uint32_t>(position) & detail::span_id_mask};
+  }
+
+  void describe(detail::SpanAttribute attribute, auto argument,
+                std::span<const std::int64_t> operands = {}) const noexcept {
+    if (handle_.lane != nullptr)
+      handle_.lane->recorder->describe_span(handle_, attribute, static_cast<std::uint64_t>(argument), operands);
   }
 
   detail::SpanHandle handle_;

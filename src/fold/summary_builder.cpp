@@ -61,6 +61,7 @@ void SummaryBuilder::add_worker(const Source& source, const pb::State& state, in
   summary_.counts.steps += fold.counts().steps;
   summary_.counts.metrics += fold.counts().metrics;
   summary_.counts.spans += fold.counts().spans;
+  summary_.counts.thinned += fold.counts().thinned;
   summary_.counts.dropped += worker.dropped.total();
 }
 
@@ -93,6 +94,7 @@ Summary SummaryBuilder::finish(const pb::Header& header, const std::vector<Devic
                                const WorkFold& lifetime, const TablesFold& tables) {
   summary_.runtime = lifetime.runtime();
   summary_.train = lifetime.train();
+  summary_.tpu = lifetime.tpu();
   summary_.work = lifetime.work();
   summary_.planned_steps = header.total_steps;
   summary_.devices = devices;
@@ -106,6 +108,10 @@ Summary SummaryBuilder::finish(const pb::Header& header, const std::vector<Devic
   Dropped dropped;
   for (const Worker& worker : summary_.workers) dropped += worker.dropped;
   if (dropped.total() != 0) warn(describe(dropped));
+  if (summary_.tpu.peak_flops_utilization > 1) {
+    warn("Operations ran at " + text::number(summary_.tpu.peak_flops_utilization * 100) +
+         "% of their device's peak, so the peak, their FLOPs or their times are wrong.");
+  }
   return std::move(summary_);
 }
 

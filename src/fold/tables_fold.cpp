@@ -53,9 +53,12 @@ void TablesFold::add(const Source& source, const Events& events) {
     add_slice(slice, source.names);
   }
   for (const ValueRow& value : events.values) add_value(value, source, events);
-  for (const SpanSum& sum : events.span_sums) {
-    if (SpanSum* const total = spans_.find(sum.name, [&] { return std::pair(source.names[sum.name], std::string()); }))
-      *total += sum;
+  for (const auto* const sums : {&events.span_sums, &events.thinned.sums}) {
+    for (const SpanSum& sum : *sums) {
+      if (SpanSum* const total =
+              spans_.find(sum.name, [&] { return std::pair(source.names[sum.name], std::string()); }))
+        *total += sum;
+    }
   }
 }
 

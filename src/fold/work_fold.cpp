@@ -4,7 +4,6 @@
 
 #include "ring/timeline.hpp"
 #include "stepwatch/detail/epoch_stamps.hpp"
-#include "stepwatch/detail/gpu_indices.hpp"
 
 namespace stepwatch::detail {
 
@@ -39,6 +38,8 @@ void WorkFold::add_slices(const Events& events) {
     writer_.training_end = slice.end();
     if (slice.activity == Activity::compute) compute_ns_ += static_cast<std::uint64_t>(slice.duration);
     if (slice.activity == Activity::comm) comm_ns_ += static_cast<std::uint64_t>(slice.duration);
+    if (slice.activity == Activity::compile && slice.cover < Cover::span)
+      writer_.compile_phase_ns += static_cast<std::uint64_t>(slice.duration);
   }
 }
 
@@ -73,26 +74,12 @@ void WorkFold::add(const Source& source, const Events& events) {
   for (const SpanSum& sum : events.span_sums) counts_.spans += sum.count;
 }
 
-void WorkFold::add_devices(const pb::Header& header, const std::vector<DeviceInfo>& devices) {
-  train_.lanes = header.lanes.empty() ? std::vector{Device{}} : header.lanes;
-  train_.device = train_.lanes.front();
-  train_.inventory = {Device{}};
-  for (const DeviceInfo& info : devices) {
-    if (info.device != Device{}) train_.inventory.push_back(info.device);
-  }
-  std::sort(train_.inventory.begin(), train_.inventory.end());
-  const auto indices = gpu_indices(train_.inventory);
-  for (const DeviceInfo& info : devices) {
-    if (!info.peak_memory) continue;
-    const auto index = indices.find(info.device);
-    std::uint64_t& peak = index != indices.end() ? runtime_.peak_gpu_memory[index->second] : runtime_.peak_cpu_memory;
-    peak = std::max(peak, *info.peak_memory);
-  }
-}
-
 void WorkFold::finish(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices) {
   add(source, unfinished_events(state));
-  add_devices(source.header, devices);
+  devices_.add_writer(source, state, devices, writer_.compile_phase_ns);
+  devices_.fill(runtime_, train_);
+  counts_.spans += state.thinning.thinned_spans;
+  counts_.thinned += state.thinning.only_in_totals();
   loss_.flush();
   loss_.fill(train_);
 
@@ -110,7 +97,6 @@ void WorkFold::finish(const Source& source, const pb::State& state, const std::v
   runtime_.end_time = runtime_.start_time + elapsed;
   runtime_.total_steps = static_cast<std::int64_t>(work_.steps);
   runtime_.current_step = state.timeline.last_step.value_or(runtime_.current_step);
-  runtime_.peak_cpu_memory = std::max(runtime_.peak_cpu_memory, state.peak_memory);
   writer_ = {};
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "fold/device_fold.hpp"
 #include "fold/source.hpp"
 #include "fold/step_point.hpp"
 #include "stepwatch/records/summary.hpp"
@@ -30,7 +31,7 @@ class LossFold {
   Mean last_;
 };
 
-/// Folds one writer, or a rank's attempts in order, into `RuntimeMetrics`, `TrainMetrics` and `Work`.
+/// Folds one writer, or a rank's attempts in order, into `RuntimeMetrics`, `TrainMetrics`, `TPUStats` and `Work`.
 class WorkFold {
  public:
   void add(const Source& source, const Events& events);
@@ -39,6 +40,7 @@ class WorkFold {
 
   [[nodiscard]] const RuntimeMetrics& runtime() const noexcept { return runtime_; }
   [[nodiscard]] const TrainMetrics& train() const noexcept { return train_; }
+  [[nodiscard]] const TPUStats& tpu() const noexcept { return devices_.tpu(); }
   [[nodiscard]] const Work& work() const noexcept { return work_; }
   /// Without `dropped`.
   [[nodiscard]] const Counts& counts() const noexcept { return counts_; }
@@ -46,7 +48,6 @@ class WorkFold {
  private:
   void add_slices(const Events& events);
   void add_values(const Source& source, const Events& events);
-  void add_devices(const pb::Header& header, const std::vector<DeviceInfo>& devices);
 
   /// What starts afresh with each writer.
   struct PerWriter {
@@ -54,6 +55,7 @@ class WorkFold {
     std::int64_t training_end = 0;
     std::size_t names_searched = 0;
     std::optional<NameId> loss_name;
+    std::uint64_t compile_phase_ns = 0;
   } writer_;
 
   RuntimeMetrics runtime_;
@@ -61,6 +63,7 @@ class WorkFold {
   Work work_;
   Counts counts_;
   LossFold loss_;
+  DeviceFold devices_;
   std::uint64_t compute_ns_ = 0;
   std::uint64_t comm_ns_ = 0;
 };

@@ -33,10 +33,11 @@ void Commit::add(const pb::Names& names) { add({.kind = pb::ChunkKind::names}, e
 void Commit::add(const pb::Devices& devices) { add({.kind = pb::ChunkKind::devices}, encode_message(devices)); }
 void Commit::add(const pb::State& state) { add({.kind = pb::ChunkKind::state}, encode_message(state)); }
 
-void Commit::add(const Events& events) {
-  encode_timeline(events, *this);
-  encode_values(events, *this);
-  encode_spans(events, *this);
+void Commit::add(const pb::Thinned& thinned) {
+  add({.kind = pb::ChunkKind::thinned,
+       .first_step = std::ranges::min(thinned.steps, {}, &pb::StepRange::first).first,
+       .last_step = std::ranges::max(thinned.steps, {}, &pb::StepRange::last).last},
+      encode_message(thinned));
 }
 
 void Commit::add(pb::Chunk chunk, std::string_view body, const Dropped& calls) {
@@ -87,6 +88,8 @@ pb::Names decode_names(const pb::Chunk& chunk) {
 
 pb::Devices decode_devices(const pb::Chunk& chunk) { return decode_message<pb::Devices>(chunk.body); }
 
+pb::Thinned decode_thinned(const pb::Chunk& chunk) { return decode_message<pb::Thinned>(chunk.body); }
+
 pb::State decode_state(const pb::Chunk& chunk) {
   auto state = decode_message<pb::State>(chunk.body);
   checked_time(state.time);
@@ -94,6 +97,7 @@ pb::State decode_state(const pb::Chunk& chunk) {
   checked_time(state.clock.unix_ns / 4);
   require(is_amount(state.clock.ns_per_tick), "a clock that runs backwards");
   check(state.timeline);
+  for (const auto& [queue, time] : state.totals.busy_until) checked_time(time);
   for (const pb::LaneState& lane : state.lanes) {
     checked_time(lane.value_time);
     checked_time(lane.span_time);

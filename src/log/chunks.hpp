@@ -27,7 +27,7 @@ class Commit {
   void add(const pb::Names& names);
   void add(const pb::Devices& devices);
   void add(const pb::State& state);
-  void add(const Events& events);
+  void add(const pb::Thinned& thinned);
   /// `calls` counts the recording calls that are lost if this chunk is.
   void add(pb::Chunk chunk, std::string_view body, const Dropped& calls = {});
 
@@ -56,14 +56,17 @@ pb::Chunk decode_chunk(std::string_view payload);
 pb::Header decode_header(const pb::Chunk& chunk);
 pb::Names decode_names(const pb::Chunk& chunk);
 pb::Devices decode_devices(const pb::Chunk& chunk);
+pb::Thinned decode_thinned(const pb::Chunk& chunk);
 pb::State decode_state(const pb::Chunk& chunk);
 
 // Each kind of chunk that holds events, in a file of its own. Decoding appends to `out`.
 void encode_timeline(const Events& events, Commit& commit);
 void encode_values(const Events& events, Commit& commit);
 void encode_spans(const Events& events, Commit& commit);
+void encode_allocations(const Events& events, Commit& commit);
 void decode_timeline(const pb::Chunk& chunk, Events& out);
 void decode_values(const pb::Chunk& chunk, Events& out);
 void decode_spans(const pb::Chunk& chunk, bool with_rows, Events& out);
+void decode_allocations(const pb::Chunk& chunk, Events& out);
 
 }  // namespace stepwatch::detail

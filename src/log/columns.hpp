@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "log/events.hpp"
@@ -80,6 +81,14 @@ inline std::int64_t checked_time(auto time) {
 inline NameId checked_name(std::uint64_t id) {
   require(id < name_slots, "a name out of range");
   return static_cast<NameId>(id);
+}
+
+/// Calls `encode` with as many rows at a time as a chunk takes.
+template <class Row, class Encode>
+void for_each_chunk(const std::vector<Row>& rows, const Encode& encode) {
+  for (std::size_t first = 0; first < rows.size(); first += max_chunk_rows) {
+    encode(std::span(rows).subspan(first, std::min(rows.size() - first, max_chunk_rows)));
+  }
 }
 
 /// Sets the chunk's step range to cover the rows.

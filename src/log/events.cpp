@@ -25,10 +25,7 @@ std::vector<SpanSum> sum_spans(std::span<const SpanRow> spans) {
       sums.push_back({.name = span.name});
       place = static_cast<std::uint32_t>(sums.size());
     }
-    SpanSum& sum = sums[place - 1];
-    ++sum.count;
-    sum.total_ns += static_cast<std::uint64_t>(span.duration);
-    sum.self_ns += static_cast<std::uint64_t>(span.duration - span.children_ns);
+    add_span(span, sums[place - 1]);
   }
   return sums;
 }
@@ -41,6 +38,9 @@ void Events::clear() noexcept {
   texts.clear();
   spans.clear();
   span_sums.clear();
+  allocations.clear();
+  thinned = {};
+  restored = false;
 }
 
 void Events::take(Events& later) {
@@ -54,10 +54,12 @@ void Events::take(Events& later) {
   move_rows(texts, later.texts);
   move_rows(spans, later.spans);
   move_rows(span_sums, later.span_sums);
+  move_rows(allocations, later.allocations);
 }
 
 bool Events::empty() const noexcept {
-  return slices.empty() && steps.empty() && epochs.empty() && values.empty() && spans.empty() && span_sums.empty();
+  return slices.empty() && steps.empty() && epochs.empty() && values.empty() && spans.empty() && span_sums.empty() &&
+         allocations.empty() && thinned.steps.empty();
 }
 
 }  // namespace stepwatch::detail

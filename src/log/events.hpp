@@ -4,12 +4,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "log/messages.hpp"
+#include "stepwatch/data_type.hpp"
 #include "stepwatch/detail/recorder.hpp"
 
 namespace stepwatch::detail {
@@ -75,30 +77,55 @@ struct SpanRow {
   std::int64_t step = 0;
   std::int64_t start = 0;
   std::int64_t duration = 0;
-  /// The time of the spans directly inside it.
+  /// The time of the spans directly inside it; for an asynchronous span, the time that it waited.
   std::int64_t children_ns = 0;
   std::uint32_t thread = 0;
   NameId thread_name = no_name;
   NameId name = no_name;
+  std::shared_ptr<const pb::SpanExtra> extra{};
 
   [[nodiscard]] std::int64_t end() const noexcept { return start + duration; }
-};
-
-/// The spans of one name, added up.
-struct SpanSum {
-  STEPWATCH_RECORD(SpanSum);
-  STEPWATCH_FIELD(1, name, NameId);
-  STEPWATCH_FIELD(2, count, std::uint64_t);
-  STEPWATCH_FIELD(3, total_ns, std::uint64_t);
-  STEPWATCH_FIELD(4, self_ns, std::uint64_t);
-
-  SpanSum& operator+=(const SpanSum& more) noexcept {
-    count += more.count;
-    total_ns += more.total_ns;
-    self_ns += more.self_ns;
-    return *this;
+  /// Its duration without any waiting on a queue.
+  [[nodiscard]] std::int64_t busy_ns() const noexcept {
+    return extra && extra->async ? duration - children_ns : duration;
   }
 };
+
+/// Calls `visit` with the type and the shape of each output.
+template <class Visit>
+void for_each_output(const pb::SpanExtra& extra, const Visit& visit) {
+  for (std::span rest(extra.outputs); rest.size() >= 2 && static_cast<std::uint64_t>(rest[1]) <= rest.size() - 2;) {
+    const auto rank = static_cast<std::size_t>(rest[1]);
+    visit(static_cast<DataType>(rest[0]), rest.subspan(2, rank));
+    rest = rest.subspan(2 + rank);
+  }
+}
+
+struct AllocationRow {
+  /// An allocation has the step of the span that it is charged to.
+  std::int64_t step = 0;
+  std::int64_t time = 0;
+  std::uint64_t address = 0;
+  /// Negative for a free.
+  std::int64_t bytes = 0;
+  /// The allocator's use afterwards; 0 if it is not known.
+  std::uint64_t in_use = 0;
+  std::uint32_t thread = 0;
+  NameId allocator = no_name;
+};
+
+using pb::SpanSum;
+
+inline void add_span(const SpanRow& span, SpanSum& sum) noexcept {
+  sum.name = span.name;
+  ++sum.count;
+  sum.total_ns += static_cast<std::uint64_t>(span.busy_ns());
+  sum.self_ns += static_cast<std::uint64_t>(span.duration - span.children_ns);
+  if (!span.extra) return;
+  sum.memory += span.extra->memory();
+  sum.flops += span.extra->flops.value_or(0);
+  sum.flops_ns += span.extra->flops ? static_cast<std::uint64_t>(span.busy_ns()) : 0;
+}
 
 std::vector<SpanSum> sum_spans(std::span<const SpanRow> spans);
 
@@ -112,6 +139,10 @@ struct Events {
   std::vector<SpanRow> spans;
   /// Totals of `spans`. A reader can ask for these without the rows.
   std::vector<SpanSum> span_sums;
+  std::vector<AllocationRow> allocations;
+  pb::Thinned thinned;
+  /// The spans and allocations are a slow step's, written after thinned totals had counted them.
+  bool restored = false;
 
   /// Keeps the memory.
   void clear() noexcept;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "log/span_messages.hpp"
 #include "os/process.hpp"
 #include "stepwatch/codec/fields.hpp"
 #include "stepwatch/enums.hpp"
@@ -17,7 +18,18 @@ namespace stepwatch::detail::pb {
 
 inline constexpr std::uint32_t format_version = 1;
 
-enum class ChunkKind : std::uint32_t { unknown, header, names, state, devices, timeline, values, spans };
+enum class ChunkKind : std::uint32_t {
+  unknown,
+  header,
+  names,
+  state,
+  devices,
+  timeline,
+  values,
+  spans,
+  allocations,
+  thinned
+};
 
 struct Chunk {
   STEPWATCH_RECORD(Chunk);
@@ -27,6 +39,7 @@ struct Chunk {
   STEPWATCH_FIELD(4, last_step, std::int64_t);
   STEPWATCH_FIELD(5, commit, std::uint64_t);
   STEPWATCH_FIELD(6, body, std::string_view);
+  STEPWATCH_FIELD(7, restored, bool);
 };
 
 struct Header {
@@ -109,6 +122,8 @@ struct OpenSpan {
   STEPWATCH_FIELD(3, step, std::int64_t);
   STEPWATCH_FIELD(4, start, std::int64_t);
   STEPWATCH_FIELD(5, children_ns, std::int64_t);
+  STEPWATCH_FIELD(6, extra, std::optional<SpanExtra>);
+  STEPWATCH_FIELD(7, inner, std::optional<OperationTotals>);
 };
 
 struct LaneState {
@@ -141,6 +156,8 @@ struct State {
   STEPWATCH_FIELD(6, refused, Dropped);
   STEPWATCH_FIELD(7, discarded, Dropped);
   STEPWATCH_FIELD(8, ending, std::optional<Ending>);
+  STEPWATCH_FIELD(9, totals, DeviceTotals);
+  STEPWATCH_FIELD(10, thinning, Thinning);
 };
 
 }  // namespace stepwatch::detail::pb

@@ -1,4 +1,5 @@
 #include <span>
+#include <unordered_map>
 
 #include "log/chunks.hpp"
 #include "log/columns.hpp"
@@ -20,6 +21,9 @@ struct SpanColumns {
   STEPWATCH_FIELD(8, span_start, Column);
   STEPWATCH_FIELD(9, duration, Column);
   STEPWATCH_FIELD(10, children_ns, Column);
+  /// A place in `extras`, counted from 1. Steps repeat their operations, so few are distinct.
+  STEPWATCH_FIELD(11, extra, Column);
+  STEPWATCH_FIELD(12, extras, std::vector<std::string_view>);
 };
 
 struct SpansBody {
@@ -32,6 +36,7 @@ struct SpansBody {
 std::string encode_columns(std::span<const SpanRow> spans, std::int64_t previous_step) {
   SpanColumns columns{.start = spans.front().start};
   expand_columns(spans.size(), columns.name, columns.span_start, columns.duration, columns.children_ns);
+  std::unordered_map<std::string, std::size_t> extra_places;
   std::int64_t previous_end = columns.start;
   for (std::size_t row = 0; row < spans.size(); ++row) {
     const SpanRow& span = spans[row];
@@ -47,9 +52,14 @@ std::string encode_columns(std::span<const SpanRow> spans, std::int64_t previous
     columns.span_start[row] = signed_delta(span.start, std::exchange(previous_end, span.end()));
     columns.duration[row] = static_cast<std::uint64_t>(span.duration);
     columns.children_ns[row] = static_cast<std::uint64_t>(span.children_ns);
+    if (!span.extra) continue;
+    const auto [entry, is_new] = extra_places.try_emplace(encode_message(*span.extra), extra_places.size() + 1);
+    if (is_new) columns.extras.emplace_back(entry->first);
+    columns.extra.resize(spans.size());
+    columns.extra[row] = entry->second;
   }
   shrink_columns(columns.run_length, columns.run_step, columns.run_thread, columns.run_thread_name, columns.name,
-                 columns.span_start, columns.duration, columns.children_ns);
+                 columns.span_start, columns.duration, columns.children_ns, columns.extra);
   return encode_message(columns);
 }
 
@@ -57,19 +67,25 @@ void decode_columns(std::string_view bytes, std::int64_t step, Events& out) {
   auto columns = decode_message<SpanColumns>(bytes);
   expand_columns(columns.runs, columns.run_length, columns.run_step, columns.run_thread, columns.run_thread_name);
   expand_columns(rows_in_runs(columns.run_length), columns.name, columns.span_start, columns.duration,
-                 columns.children_ns);
+                 columns.children_ns, columns.extra);
+  require(columns.extras.size() <= max_chunk_rows, "too many attributes");
+  std::vector<std::shared_ptr<const pb::SpanExtra>> extras{nullptr};
+  for (const std::string_view extra : columns.extras)
+    extras.push_back(std::make_shared<const pb::SpanExtra>(decode_message<pb::SpanExtra>(extra)));
   std::int64_t previous_end = columns.start;
   for (std::size_t run = 0, row = 0; run < columns.runs; ++run) {
     step = add_delta(step, columns.run_step[run]);
     for (const std::size_t end = row + columns.run_length[run]; row < end; ++row) {
       require(columns.children_ns[row] <= columns.duration[row], "a span shorter than its children");
+      require(columns.extra[row] < extras.size(), "attributes that are not there");
       out.spans.push_back({.step = step,
                            .start = checked_time(add_delta(previous_end, columns.span_start[row])),
                            .duration = checked_time(columns.duration[row]),
                            .children_ns = static_cast<std::int64_t>(columns.children_ns[row]),
                            .thread = static_cast<std::uint32_t>(columns.run_thread[run]),
                            .thread_name = checked_name(columns.run_thread_name[run]),
-                           .name = checked_name(columns.name[row])});
+                           .name = checked_name(columns.name[row]),
+                           .extra = extras[columns.extra[row]]});
       previous_end = out.spans.back().end();
     }
   }
@@ -78,14 +94,13 @@ void decode_columns(std::string_view bytes, std::int64_t step, Events& out) {
 }  // namespace
 
 void encode_spans(const Events& events, Commit& commit) {
-  for (std::span rest(events.spans); !rest.empty();) {
-    const auto spans = rest.first(std::min(rest.size(), max_chunk_rows));
-    rest = rest.subspan(spans.size());
-    pb::Chunk chunk{.kind = pb::ChunkKind::spans};
+  for_each_chunk(events.spans, [&](std::span<const SpanRow> spans) {
+    pb::Chunk chunk{.kind = pb::ChunkKind::spans, .restored = events.restored};
     cover_steps(chunk, spans, &SpanRow::step);
     const std::string columns = encode_columns(spans, step_base(chunk));
-    commit.add(chunk, encode_message(SpansBody{.sums = sum_spans(spans), .columns = columns}), {.spans = spans.size()});
-  }
+    const SpansBody body{.sums = events.restored ? std::vector<SpanSum>{} : sum_spans(spans), .columns = columns};
+    commit.add(chunk, encode_message(body), {.spans = events.restored ? 0 : spans.size()});
+  });
 }
 
 void decode_spans(const pb::Chunk& chunk, bool with_rows, Events& out) {

@@ -29,7 +29,11 @@ void decode_wanted(const pb::Chunk& chunk, const Wanted& wanted, Events& out) {
   if (chunk.kind == pb::ChunkKind::timeline && wanted.timeline) decode_timeline(chunk, out);
   if (chunk.last_step < wanted.first_step || chunk.first_step > wanted.last_step) return;
   if (chunk.kind == pb::ChunkKind::values && wanted.values) decode_values(chunk, out);
-  if (chunk.kind == pb::ChunkKind::spans && (wanted.span_sums || wanted.spans)) decode_spans(chunk, wanted.spans, out);
+  out.restored = chunk.restored;
+  if (chunk.kind == pb::ChunkKind::allocations && wanted.allocations) decode_allocations(chunk, out);
+  if (!wanted.span_sums && !wanted.spans) return;
+  if (chunk.kind == pb::ChunkKind::spans) decode_spans(chunk, wanted.spans, out);
+  if (chunk.kind == pb::ChunkKind::thinned) out.thinned = decode_thinned(chunk);
 }
 
 }  // namespace
@@ -111,6 +115,7 @@ bool WriterLog::refresh(const std::vector<unsigned>& segments) {
   recovered_.clear();
   last_commit_ = running_ ? logged_.commit : UINT64_MAX;
   if (!running_ && !state_.ending) recover(ring);
+  recovered_.thinned = state_.thinning.pending;
   return changed || running_ != was_running;
 }
 
@@ -172,7 +177,8 @@ void WriterLog::replay(const Wanted& wanted, const Visit& visit, Bookmark& bookm
     auto& unread = bookmark.unread.try_emplace(number, std::vector<ByteRange>{{0, UINT64_MAX}}).first->second;
     for (const ByteRange range : std::exchange(unread, {})) replay_range(number, range, wanted, visit, unread);
   }
-  if (!recovered_.empty() && !std::exchange(bookmark.had_recovered, true)) visit(recovered_);
+  if (!recovered_.empty() && !bookmark.had_recovered) visit(recovered_);
+  bookmark.had_recovered = !running_;
 }
 
 void WriterLog::replay(const Wanted& wanted, const Visit& visit) const {

@@ -21,7 +21,8 @@ struct Wanted {
   bool values = false;
   bool span_sums = false;
   bool spans = false;
-  /// Chunks of values and spans that lie wholly outside these steps are passed over.
+  bool allocations = false;
+  /// Chunks other than the timeline that lie wholly outside these steps are passed over.
   std::int64_t first_step = INT64_MIN;
   std::int64_t last_step = INT64_MAX;
 };

@@ -12,6 +12,8 @@
 namespace stepwatch::detail::os {
 namespace {
 
+constinit thread_local int own_work_depth = 0;
+
 struct ExitAction {
   std::weak_ptr<void> owner;
   std::function<void()> action;
@@ -51,6 +53,10 @@ class SignalsBlocked {
 
 }  // namespace
 
+OwnWork::OwnWork() noexcept { ++own_work_depth; }
+OwnWork::~OwnWork() { --own_work_depth; }
+bool OwnWork::is_under_way() noexcept { return own_work_depth != 0; }
+
 void Signal::raise() noexcept {
   if (state_.exchange(raised) == awaited) syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
 }
@@ -69,6 +75,7 @@ void BackgroundThread::start(const char* name, std::function<void()> work) {
   const SignalsBlocked blocked;
   thread_ = std::thread([name, work = std::move(work), done = done_] {
     prctl(PR_SET_NAME, name);
+    const OwnWork own_work;
     try {
       work();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): telemetry must not end the program

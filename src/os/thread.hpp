@@ -37,6 +37,18 @@ class BackgroundThread {
   std::shared_ptr<Signal> done_ = std::make_shared<Signal>();
 };
 
+/// Marks the library's own work on a thread. A program that reports every allocation reports ours too,
+/// and recording those would recurse.
+class OwnWork {
+ public:
+  OwnWork() noexcept;
+  OwnWork(const OwnWork&) = delete;
+  OwnWork& operator=(const OwnWork&) = delete;
+  ~OwnWork();
+
+  static bool is_under_way() noexcept;
+};
+
 /// Looks at `done` every 50 microseconds. False if the deadline came first.
 template <class Condition>
 bool poll_until(const Deadline& deadline, const Condition& done) {

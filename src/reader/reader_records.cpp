@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "fold/step_point.hpp"
+#include "fold/step_stats_fold.hpp"
 #include "fold/tables_fold.hpp"
+#include "fold/work_fold.hpp"
 #include "reader/reader_state.hpp"
 #include "ring/timeline.hpp"
 
@@ -129,6 +131,33 @@ std::vector<CurvePoint> Reader::curve(std::string_view name, std::string_view gr
     point.clear();
   }
   return points;
+}
+
+StepStats Reader::step_stats(std::int64_t step, int rank) const {
+  const PlacedWriter* latest = nullptr;
+  for_each_writer(state_->folder, {.rank = rank}, [&](const PlacedWriter& writer, const StepFilter& /*filter*/) {
+    // Spans after the last step, or of a run with no steps, have the number after it.
+    const auto& timeline = writer.log->state().timeline;
+    const bool ran_it = timeline.first_step <= step && step <= timeline.last_step;
+    if (ran_it || (latest == nullptr && step > INT64_MIN && step - 1 == timeline.last_step.value_or(0)))
+      latest = &writer;
+  });
+  const std::string which = fmt::format("step {} of rank {}", step, rank);
+  if (latest == nullptr) throw Error(state_->folder.path() + " has no " + which);
+  const auto rows = detail::reading(state_->folder.path(), [&] { return read_step_rows(*latest->log, step); });
+  if (!rows)
+    throw Error("the detail of " + which +
+                " was thinned, because the run had passed Options::detail_bytes; only its totals remain");
+  return make_step_stats(latest->source(), *rows);
+}
+
+TPUStats Reader::tpu_stats(int rank) const {
+  detail::WorkFold lifetime;
+  for_each_writer(state_->folder, {.rank = rank}, [&](const PlacedWriter& writer, const StepFilter& /*filter*/) {
+    writer.log->replay({.timeline = true}, [&](const Events& events) { lifetime.add(writer.source(), events); });
+    lifetime.finish(writer.source(), writer.log->state(), writer.log->devices());
+  });
+  return lifetime.tpu();
 }
 
 void Reader::for_each_step(const std::function<void(const StepRecord&)>& visit, const Selection& selection) const {

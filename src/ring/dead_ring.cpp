@@ -88,10 +88,10 @@ bool DeadRing::recover(pb::State& state, NameList& names, Events& out) const {
   }
   whole = whole && copies.size() >= state.lanes.size() && !copies.empty();
 
+  if (ring().refused().total() > state.refused.total()) state.refused = ring().refused();
   const auto heads = read_heads(lanes);
   DrainResult result{.more = true};
   while (result.more) result = drain(heads, max_time / 2, state, out);
-  if (ring().refused().total() > state.refused.total()) state.refused = ring().refused();
   state.ending = ring().ending();
   if (state.ending) state.time = std::max(state.time, time_of(state.clock, ring().control.close_ticks, max_time / 2));
   return whole && !result.stopped;

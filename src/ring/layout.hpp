@@ -22,7 +22,7 @@ inline constexpr std::size_t min_ring_bytes = std::size_t{64} << 10U;
 inline constexpr std::size_t max_ring_bytes = std::size_t{256} << 20U;
 
 /// The fields of `Dropped`, in order.
-enum class CallKind : std::uint8_t { step, phase, metric, span, other };
+enum class CallKind : std::uint8_t { step, phase, metric, span, other, allocation };
 
 /// Comes before the bytes of each name, unaligned.
 struct NameHead {
@@ -43,7 +43,7 @@ struct RingHeader {
     /// 1 plus the `Outcome`, once `close_ticks` and `reason` are set.
     std::atomic<std::uint32_t> closed;
     std::uint64_t close_ticks;
-    alignas(64) std::atomic<std::uint64_t> refused[5];
+    alignas(64) std::atomic<std::uint64_t> refused[8];
     alignas(64) char reason[2048];
   } control;
   /// Where to save a ring that was left in shared memory.
@@ -55,7 +55,7 @@ struct RingHeader {
 
   [[nodiscard]] Dropped refused() const noexcept {
     const auto& counts = control.refused;
-    return {counts[0].load(), counts[1].load(), counts[2].load(), counts[3].load(), counts[4].load()};
+    return {counts[0].load(), counts[1].load(), counts[2].load(), counts[3].load(), counts[4].load(), counts[5].load()};
   }
 
   [[nodiscard]] std::optional<pb::Ending> ending() const;

@@ -40,7 +40,8 @@ Attempt::Attempt(std::string folder, Options options)
       log_(folder_, {header_.rank, header_.writer_id}, warnings_),
       ring_(folder_, {header_.rank, header_.writer_id}, options_.ring_place),
       view_(header_, ring_, clock_),
-      writer_(header_, ring_, view_, log_, warnings_),
+      thinner_(options_.detail_bytes),
+      writer_(header_, ring_, view_, log_, thinner_, warnings_),
       recorder_(ring_, writer_, clock_, warnings_, options_, wake_keeper_) {
   header_.ring_place = ring_.place();
 }
@@ -88,6 +89,7 @@ void Attempt::warn_of_starting_over(const History& history) {
 void Attempt::run_keeper() {
   const History history = read_history(folder_, header_);
   view_.set_attempt(history.attempt);
+  thinner_.count_earlier_bytes(history.detail_bytes);
   history_is_read_ = true;
   const bool syncs = options_.sync_interval > 0ms;
   save_dead_rings();
@@ -154,6 +156,12 @@ LiveView* Attempt::view() noexcept {
   // The attempt's number is worth a short wait, once, but not a scan of a month's log.
   if (!os::poll_until(os::Deadline(100ms), [&] { return history_is_read_.load(); })) history_is_read_ = true;
   return &view_;
+}
+
+StepStats Attempt::step_stats(std::int64_t step) {
+  if (forked_) return {};
+  if (auto recent = view_.step_stats(step)) return std::move(*recent);
+  return flush() ? read_own_step(folder_, header_, step) : StepStats{};
 }
 
 void Attempt::become_inert() noexcept {

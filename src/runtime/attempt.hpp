@@ -29,6 +29,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   [[nodiscard]] virtual Status status();
   /// Null in a forked child, where another thread may have held its lock.
   [[nodiscard]] virtual LiveView* view() noexcept;
+  [[nodiscard]] virtual StepStats step_stats(std::int64_t step);
 
   /// In a forked child: the rings, files and threads are the parent's.
   void become_inert() noexcept;
@@ -48,6 +49,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   LogFile log_;
   RingFile ring_;
   LiveView view_;
+  Thinner thinner_;
   Writer writer_;
   os::Signal wake_sampler_;
   os::Signal wake_keeper_;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "log/messages.hpp"
+#include "stepwatch/records/step_stats.hpp"
 
 namespace stepwatch::detail {
 
@@ -13,9 +14,14 @@ struct History {
   int attempt = 1;
   /// The highest step that an earlier attempt reached.
   std::optional<std::int64_t> last_step;
+  /// What earlier attempts used of the detail budget.
+  std::uint64_t detail_bytes = 0;
 };
 
 /// Reads this rank's earlier logs whole, so call it off the training thread. An unreadable folder has no history.
 History read_history(const std::string& folder, const pb::Header& own);
+
+/// One step from the writer's own log; empty if it was thinned or can't be read.
+StepStats read_own_step(const std::string& folder, const pb::Header& own, std::int64_t step);
 
 }  // namespace stepwatch::detail

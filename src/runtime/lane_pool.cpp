@@ -63,6 +63,7 @@ ThreadLane& LanePool::add_lane() {
 }
 
 ThreadLane* LanePool::attach() {
+  const os::OwnWork own_work;
   const NameId thread_name = names_.id(os::thread_name(), NameTable::Use::detail).value_or(no_name);
   const std::lock_guard lock(mutex_);
   const auto lanes = std::span(lanes_).first(lane_count_);

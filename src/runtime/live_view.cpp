@@ -1,5 +1,6 @@
 #include "runtime/live_view.hpp"
 
+#include "fold/step_stats_fold.hpp"
 #include "fold/summary_builder.hpp"
 #include "ring/cursor.hpp"
 #include "stepwatch/detail/process_memory.hpp"
@@ -9,6 +10,8 @@ namespace {
 
 /// A state holds each thread's innermost open spans up to this many.
 constexpr std::size_t max_stored_depth = 1024;
+
+constexpr std::size_t max_recent_steps = 1024;
 
 std::uint64_t peak_memory() { return ProcessMemoryProbe().peak_memory().value.value_or(0); }
 
@@ -22,11 +25,14 @@ bool LiveView::drain_once(const std::vector<LaneHeads>& heads, bool closed) {
   const RingHeader& ring = ring_.header();
   name_bytes_read_ = ring.read_names(name_bytes_read_, names_);
   state_.clock = clock_.anchor();
+  state_.refused = ring.refused();
   const bool more = drain(heads, state_.clock.time, state_, drained_).more;
   work_.add(source(), drained_);
   tables_.add(source(), drained_);
+  recent_.add(drained_);
+  for (const StepRow& step : drained_.steps) recent_steps_.push_back(step.number);
+  while (recent_steps_.size() > max_recent_steps) recent_steps_.pop_front();
   pending_.take(drained_);
-  state_.refused = ring.refused();
   if (more) return true;
   state_.time = std::max(
       state_.time, closed ? time_of(state_.clock, ring.control.close_ticks, state_.clock.time) : state_.clock.time);
@@ -112,7 +118,28 @@ Summary LiveView::summary() {
   tables.finish(source(), state_);
   SummaryBuilder builder;
   builder.add_worker(source(), state_, attempt_, status_of(state_, RunState::running), work);
-  return builder.finish(header_, devices_, work, tables);
+  Summary summary = builder.finish(header_, devices_, work, tables);
+  summary.counts.thinned = thinned_;
+  return summary;
+}
+
+std::optional<StepStats> LiveView::step_stats(std::int64_t step) {
+  const std::lock_guard lock(mutex_);
+  drain_all(0);
+  // A step that is not among the ended ones is open, yet to come, or too old.
+  const auto found = std::find(recent_steps_.rbegin(), recent_steps_.rend() - 1, step);
+  const bool has_ended = found != recent_steps_.rend() - 1;
+  if (!has_ended && step <= recent_steps_.front()) return std::nullopt;
+  const bool is_open = state_.timeline.step && state_.timeline.step->number == step;
+  const auto rows = recent_.rows(steps_meaning(step, is_open     ? recent_steps_.back()
+                                                     : has_ended ? *std::next(found)
+                                                                 : step));
+  return rows ? std::optional(make_step_stats(source(), *rows)) : std::nullopt;
+}
+
+std::optional<Events> LiveView::recall(std::int64_t step) const {
+  const std::lock_guard lock(mutex_);
+  return recent_.rows({step, step});
 }
 
 }  // namespace stepwatch::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <vector>
 
@@ -7,7 +8,9 @@
 #include "fold/work_fold.hpp"
 #include "ring/drain.hpp"
 #include "ring/ring_file.hpp"
+#include "runtime/recent_detail.hpp"
 #include "runtime/run_clock.hpp"
+#include "stepwatch/records/step_stats.hpp"
 
 namespace stepwatch::detail {
 
@@ -32,6 +35,7 @@ class LiveView {
   /// Adds to the calls that the disk has lost.
   void count_discarded(const Dropped& calls);
   void set_devices(std::vector<DeviceInfo> devices);
+  void count_thinned(std::uint64_t spans) noexcept { thinned_ = spans; }
   void set_attempt(int number) noexcept { attempt_ = number; }
 
   [[nodiscard]] pb::Names all_names() const;
@@ -41,6 +45,10 @@ class LiveView {
   /// These include every call that has returned.
   WorkFold work();
   Summary summary();
+  /// Absent if memory no longer holds the whole step.
+  std::optional<StepStats> step_stats(std::int64_t step);
+  /// Of the rows drained so far.
+  [[nodiscard]] std::optional<Events> recall(std::int64_t step) const;
 
  private:
   /// With the lock held. True if the rings hold more before `heads`.
@@ -54,6 +62,7 @@ class LiveView {
   RunClock& clock_;
 
   std::atomic<int> attempt_{1};
+  std::atomic<std::uint64_t> thinned_{0};
 
   mutable std::mutex mutex_;
   pb::State state_;
@@ -64,6 +73,9 @@ class LiveView {
   bool devices_changed_ = false;
   Events drained_;
   Events pending_;
+  RecentDetail recent_;
+  /// The numbers of the latest steps, in order.
+  std::deque<std::int64_t> recent_steps_{0};
   WorkFold work_;
   TablesFold tables_;
 };

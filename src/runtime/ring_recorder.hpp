@@ -38,9 +38,12 @@ class RingRecorder final : public Recorder {
               RawValue value) noexcept override;
 
   SpanHandle begin_span(std::string_view name) noexcept override;
-  SpanHandle begin_span(std::string_view name, std::optional<Activity> activity,
-                        std::optional<std::int64_t> step) noexcept override;
+  SpanHandle begin_span(std::string_view name, const SpanStart& start) noexcept override;
+  void describe_span(SpanHandle span, SpanAttribute attribute, std::uint64_t argument,
+                     std::span<const std::int64_t> operands) noexcept override;
   void end_span(SpanHandle span) noexcept override;
+  void record_allocation(RecordKind kind, std::string_view allocator, const void* address,
+                         std::uint64_t bytes) noexcept override;
 
  private:
   /// Everything of a value but its name and content.
@@ -57,7 +60,9 @@ class RingRecorder final : public Recorder {
   bool push_timed(std::uint32_t tag, std::initializer_list<std::uint64_t> operands = {},
                   Headroom headroom = Headroom::ordinary) noexcept;
   void push_value(const ValueContext& context, std::string_view name, RawValue value) noexcept;
-  SpanHandle push_span(ThreadLane* lane, std::optional<NameId> name, std::int64_t step) noexcept;
+  /// Reserves room in the detail ring, after naming the step and the thread there if they have changed.
+  bool prepare_detail(ThreadLane& lane, std::int64_t step, std::uint64_t records) noexcept;
+  SpanHandle push_span(ThreadLane* lane, std::optional<NameId> name, const SpanStart& start) noexcept;
   void end_detail(ThreadLane& lane, std::uint32_t id) noexcept;
 
   RingFile& ring_;

@@ -6,6 +6,13 @@ namespace {
 /// The main ring's headroom holds the ends of this many.
 constexpr std::uint32_t max_open_activities = 16;
 
+constexpr std::size_t max_dimensions = 32;
+
+constexpr std::uint64_t attribute_payload(SpanAttribute attribute, std::uint64_t argument = 0,
+                                          std::uint64_t operands = 0) noexcept {
+  return argument << 16U | operands << 8U | static_cast<std::uint8_t>(attribute);
+}
+
 /// `SpanHandle::activity_parts`.
 enum Part : std::uint32_t { in_main = 1, in_detail = 2 };
 
@@ -15,42 +22,82 @@ constexpr std::uint64_t activity_id(const ThreadLane& lane, std::uint32_t span_i
 
 }  // namespace
 
-SpanHandle RingRecorder::push_span(ThreadLane* lane, std::optional<NameId> name, std::int64_t step) noexcept {
-  const bool new_context = lane != nullptr && (lane->needs_context || lane->span_step != step);
-  if (lane == nullptr || !name || !pool_.reserve_detail(*lane, new_context ? 4 : 2)) {
-    if (new_context) lane->detail.limit = 0;  // The inline path must not get ahead of the context.
+bool RingRecorder::prepare_detail(ThreadLane& lane, std::int64_t step, std::uint64_t records) noexcept {
+  const bool new_context = lane.needs_context || lane.span_step != step;
+  if (!pool_.reserve_detail(lane, records + (new_context ? 2 : 0))) {
+    lane.detail.limit = 0;  // The inline path must not get ahead of the context.
+    return false;
+  }
+  if (!new_context) return true;
+  const std::uint64_t position = lane.detail.next();
+  lane.detail.write(position, make_tag(RecordKind::span_context, lane.thread_name), static_cast<std::uint64_t>(step));
+  lane.detail.push(position + 1, make_tag(RecordKind::operand), lane.thread);
+  lane.span_step = step;
+  lane.needs_context = false;
+  return true;
+}
+
+SpanHandle RingRecorder::push_span(ThreadLane* lane, std::optional<NameId> name, const SpanStart& start) noexcept {
+  const bool compiles = start.activity == Activity::compile;
+  const std::uint64_t attributes = (compiles ? 1U : 0U) + (start.async ? 1U : 0U);
+  if (lane == nullptr || !name ||
+      !prepare_detail(*lane, start.step.value_or(span_step.load(std::memory_order_relaxed)), 2 + attributes)) {
     refuse(CallKind::span);
     return {};
   }
   std::uint64_t position = lane->detail.next();
-  if (new_context) {
-    lane->detail.write(position++, make_tag(RecordKind::span_context, lane->thread_name),
-                       static_cast<std::uint64_t>(step));
-    lane->detail.write(position++, make_tag(RecordKind::operand), lane->thread);
-    lane->span_step = step;
-    lane->needs_context = false;
-  }
-  lane->detail.push(position, make_tag(RecordKind::span_begin, *name), clock_.ticks());
-  return {lane, static_cast<std::uint32_t>(position) & span_id_mask};
+  const SpanHandle span{lane, static_cast<std::uint32_t>(position) & span_id_mask};
+  const std::uint32_t attribute_tag = make_tag(RecordKind::span_attribute, span.id);
+  lane->detail.write(position++, make_tag(RecordKind::span_begin, *name), clock_.ticks());
+  if (compiles)
+    lane->detail.write(position++, attribute_tag,
+                       attribute_payload(SpanAttribute::kind, static_cast<std::uint64_t>(SpanKind::compilation)));
+  if (start.async) lane->detail.write(position++, attribute_tag, attribute_payload(SpanAttribute::async));
+  lane->detail.publish(position);
+  return span;
 }
 
-SpanHandle RingRecorder::begin_span(std::string_view name) noexcept {
-  return begin_span(name, std::nullopt, std::nullopt);
+void RingRecorder::describe_span(SpanHandle span, SpanAttribute attribute, std::uint64_t argument,
+                                 std::span<const std::int64_t> operands) noexcept {
+  if (span.activity_parts == in_main) return;  // The span itself was dropped, and counted.
+  auto& lane = static_cast<ThreadLane&>(*span.lane);
+  const bool sound = argument >> 48U == 0 && operands.size() <= max_dimensions &&
+                     (attribute != SpanAttribute::flops || is_amount(std::bit_cast<double>(operands[0])));
+  if (!sound || !lane.belongs_to_caller() || !pool_.reserve_detail(lane, 1 + operands.size()))
+    return refuse(CallKind::other);
+  const Ring ring = lane.detail;
+  std::uint64_t position = ring.next();
+  ring.write(position++, make_tag(RecordKind::span_attribute, span.id),
+             attribute_payload(attribute, argument, operands.size()));
+  for (const std::int64_t operand : operands)
+    ring.write(position++, make_tag(RecordKind::operand), static_cast<std::uint64_t>(operand));
+  ring.publish(position);
 }
 
-SpanHandle RingRecorder::begin_span(std::string_view name, std::optional<Activity> activity,
-                                    std::optional<std::int64_t> step) noexcept {
+void RingRecorder::record_allocation(RecordKind kind, std::string_view allocator, const void* address,
+                                     std::uint64_t bytes) noexcept {
+  if (!is_open() || os::OwnWork::is_under_way()) return;
+  ThreadLane* const lane = pool_.mine();
+  const auto name_id = name_table_.id(allocator, NameTable::Use::detail);
+  if (lane == nullptr || !name_id || !prepare_detail(*lane, span_step.load(std::memory_order_relaxed), 2))
+    return refuse(CallKind::allocation);
+  lane->detail.push_allocation(kind, *name_id, address, bytes, clock_.ticks());
+}
+
+SpanHandle RingRecorder::begin_span(std::string_view name) noexcept { return begin_span(name, {}); }
+
+SpanHandle RingRecorder::begin_span(std::string_view name, const SpanStart& start) noexcept {
   if (!is_open()) return {};
   ThreadLane* const lane = pool_.mine();
-  const bool takes_time = activity && lane != nullptr && lane == training_lane_;
+  const bool takes_time = start.activity && !start.async && lane != nullptr && lane == training_lane_;
   const auto name_id = name_table_.id(name, takes_time ? NameTable::Use::main : NameTable::Use::detail);
-  const SpanHandle span = push_span(lane, name_id, step.value_or(span_step.load(std::memory_order_relaxed)));
+  const SpanHandle span = push_span(lane, name_id, start);
   if (!takes_time || !name_id) return span;
 
   // Its time goes through the main ring, where a flood of spans can't push it out.
   const std::uint32_t id = span.lane != nullptr ? span.id : static_cast<std::uint32_t>(++serials_) | ~span_id_mask;
   if (++open_activities_ > max_open_activities ||
-      !push_timed(make_tag(RecordKind::activity_begin, *name_id, static_cast<std::uint32_t>(*activity)),
+      !push_timed(make_tag(RecordKind::activity_begin, *name_id, static_cast<std::uint32_t>(*start.activity)),
                   {activity_id(*lane, id)})) {
     --open_activities_;
     refuse(CallKind::phase);

@@ -82,6 +82,15 @@ TrainMetrics Run::train_metrics() const {
   return view != nullptr ? view->work().train() : TrainMetrics{};
 }
 
+TPUStats Run::tpu_stats() const {
+  detail::LiveView* const view = view_of(attempt_);
+  return view != nullptr ? view->work().tpu() : TPUStats{};
+}
+
+StepStats Run::step_stats(std::int64_t step) const {
+  return attempt_ != nullptr ? attempt_->step_stats(step) : StepStats{};
+}
+
 Summary Run::summary() const {
   detail::LiveView* const view = view_of(attempt_);
   return view != nullptr ? view->summary() : Summary{.runtime = runtime_metrics()};

@@ -10,8 +10,9 @@ constexpr std::chrono::milliseconds commit_interval{750};
 
 }  // namespace
 
-Writer::Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Warnings& warnings)
-    : header_(header), ring_(ring), view_(view), log_(log), warnings_(warnings) {}
+Writer::Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Thinner& thinner,
+               Warnings& warnings)
+    : header_(header), ring_(ring), view_(view), log_(log), thinner_(thinner), warnings_(warnings) {}
 
 void Writer::run() {
   try {
@@ -34,7 +35,7 @@ Commit Writer::preamble(std::uint64_t number) const {
   return commit;
 }
 
-Commit Writer::encode(std::uint64_t number) const {
+Commit Writer::encode(std::uint64_t number) {
   Commit commit(number);
   // What other chunks depend on comes before them and again after, so no one damaged chunk costs more.
   const auto add_context = [&] {
@@ -43,10 +44,17 @@ Commit Writer::encode(std::uint64_t number) const {
     if (batch_.new_devices) commit.add(*batch_.new_devices);
   };
   add_context();
-  commit.add(batch_.events);
+  encode_timeline(batch_.events, commit);
+  encode_values(batch_.events, commit);
+  pb::State& state = batch_.state;
+  thinner_.write(batch_.events, batch_.more, [&](std::int64_t step) { return view_.recall(step); }, state, commit);
+  view_.count_thinned(state.thinning.only_in_totals());
   add_context();
-  commit.add(batch_.state);
-  if (batch_.state.ending) commit.add(batch_.state);
+  // Writing the pending totals with every state would cost what thinning saves.
+  std::vector<SpanSum> pending = std::exchange(state.thinning.pending.sums, {});
+  commit.add(state);
+  if (state.ending) commit.add(state);
+  state.thinning.pending.sums = std::move(pending);
   return commit;
 }
 

@@ -8,6 +8,7 @@
 #include "ring/ring_file.hpp"
 #include "runtime/live_view.hpp"
 #include "runtime/log_file.hpp"
+#include "runtime/thinner.hpp"
 
 namespace stepwatch::detail {
 
@@ -24,7 +25,7 @@ class Writer {
     std::atomic<std::uint64_t> detail{0};
   };
 
-  Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Warnings& warnings);
+  Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Thinner& thinner, Warnings& warnings);
 
   /// The writer thread's work. Returns after the commit that ends a closed run.
   void run();
@@ -38,13 +39,14 @@ class Writer {
 
  private:
   void commit();
-  [[nodiscard]] Commit encode(std::uint64_t number) const;
+  Commit encode(std::uint64_t number);
   [[nodiscard]] Commit preamble(std::uint64_t number) const;
 
   const pb::Header& header_;
   RingFile& ring_;
   LiveView& view_;
   LogFile& log_;
+  Thinner& thinner_;
   Warnings& warnings_;
   os::Signal wake_;
   LiveView::Batch batch_;

@@ -23,6 +23,11 @@
 
 #define STEPWATCH_RECORD(name) static constexpr std::string_view stepwatch_record = #name
 
+/// For a record that mirrors a protobuf message.
+#define STEPWATCH_MESSAGE(name)                   \
+  static constexpr bool stepwatch_message = true; \
+  STEPWATCH_RECORD(name)
+
 /// Declares a member whose type is the last argument, with a value for `Record{}`.
 #define STEPWATCH_FIELD_OR(number, name, initial, ...)                                 \
   template <class Self>                                                                \
@@ -51,6 +56,9 @@ struct Field {
 
 template <class T>
 concept HasFields = requires { T::stepwatch_record; };
+
+template <class T>
+concept ProtoMessage = HasFields<T> && T::stepwatch_message;
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_a = false;

@@ -12,6 +12,7 @@
 #include <type_traits>
 
 #include "stepwatch/codec/fields.hpp"
+#include "stepwatch/detail/utf8.hpp"
 
 namespace stepwatch::detail {
 
@@ -38,8 +39,11 @@ struct MapEntry {
   STEPWATCH_FIELD(2, value, std::optional<Item>);
 };
 
+/// Whether a std::string is written as it is, or made valid UTF-8 first.
+enum class WireText : bool { bytes, utf8 };
+
 template <HasFields T>
-std::string encode_message(const T& record);
+std::string encode_message(const T& record, WireText text = WireText::bytes);
 
 template <Varint T>
 constexpr std::uint64_t as_varint(T value) noexcept {
@@ -61,13 +65,14 @@ void write_packed(protozero::pbf_writer& writer, unsigned number, const std::vec
 }
 
 template <class T>
-void write_wire(protozero::pbf_writer& writer, unsigned number, const T& value) {
+void write_wire(protozero::pbf_writer& writer, unsigned number, const T& value, WireText text) {
   if constexpr (CustomMessage<T>) {
     writer.add_message(number, WireMessage<T>::encode(value));
   } else if constexpr (HasFields<T>) {
-    writer.add_message(number, encode_message(value));
+    writer.add_message(number, encode_message(value, text));
   } else if constexpr (Text<T>) {
-    writer.add_bytes(number, value.data(), value.size());
+    text == WireText::utf8 ? writer.add_string(number, valid_utf8(value))
+                           : writer.add_bytes(number, value.data(), value.size());
   } else if constexpr (TextForm<T>) {
     writer.add_string(number, to_string(value));
   } else if constexpr (Varint<T>) {
@@ -77,24 +82,24 @@ void write_wire(protozero::pbf_writer& writer, unsigned number, const T& value) 
   } else if constexpr (std::same_as<T, float>) {
     writer.add_float(number, value);
   } else if constexpr (is_a<T, std::optional>) {
-    write_wire(writer, number, *value);
+    write_wire(writer, number, *value, text);
   } else if constexpr (is_a<T, std::map>) {
     for (const auto& [key, item] : value) {
-      write_wire(writer, number, MapEntry<typename T::key_type, typename T::mapped_type>{key, item});
+      write_wire(writer, number, MapEntry<typename T::key_type, typename T::mapped_type>{key, item}, text);
     }
   } else if constexpr (Packable<typename T::value_type>) {
     write_packed(writer, number, value);
   } else {
-    for (const auto& item : value) write_wire(writer, number, item);
+    for (const auto& item : value) write_wire(writer, number, item, text);
   }
 }
 
 template <HasFields T>
-std::string encode_message(const T& record) {
+std::string encode_message(const T& record, WireText text) {
   std::string bytes;
   protozero::pbf_writer writer(bytes);
   for_each_field<T>([&](const auto& field) {
-    if (!is_default(record.*field.member)) write_wire(writer, field.number, record.*field.member);
+    if (!is_default(record.*field.member)) write_wire(writer, field.number, record.*field.member, text);
   });
   return bytes;
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "stepwatch/detail/machine.hpp"
@@ -35,6 +36,12 @@ struct alignas(64) Lane {
   [[nodiscard, gnu::always_inline]] bool is_mine() const noexcept {
     return owner.load(std::memory_order_relaxed) == thread_key();
   }
+};
+
+struct SpanStart {
+  std::optional<Activity> activity;
+  std::optional<std::int64_t> step;
+  bool async = false;
 };
 
 struct SpanHandle {
@@ -91,6 +98,17 @@ class Recorder {
     return *lanes[thread_slot(thread_key())].load(std::memory_order_acquire);
   }
 
+  /// Whether the inline path applies to an entry of the detail ring. If so, its two records are reserved.
+  [[nodiscard, gnu::always_inline]] bool try_reserve(Lane& lane, std::uint64_t name_id) const noexcept {
+    if (!lane.is_mine() || !is_name_id(name_id)) [[unlikely]]
+      return false;
+    const std::uint64_t reserved = lane.reserved.load(std::memory_order_relaxed) + 2;
+    if (reserved > lane.detail.limit || lane.span_step != span_step.load(std::memory_order_relaxed)) [[unlikely]]
+      return false;
+    lane.reserved.store(reserved, std::memory_order_relaxed);
+    return true;
+  }
+
   virtual EpochHandle begin_epoch(std::int64_t number) noexcept = 0;
   virtual void end_epoch(std::uint64_t serial) noexcept = 0;
 
@@ -107,9 +125,12 @@ class Recorder {
                       RawValue value) noexcept = 0;
 
   virtual SpanHandle begin_span(std::string_view name) noexcept = 0;
-  virtual SpanHandle begin_span(std::string_view name, std::optional<Activity> activity,
-                                std::optional<std::int64_t> step) noexcept = 0;
+  virtual SpanHandle begin_span(std::string_view name, const SpanStart& start) noexcept = 0;
+  virtual void describe_span(SpanHandle span, SpanAttribute attribute, std::uint64_t argument,
+                             std::span<const std::int64_t> operands) noexcept = 0;
   virtual void end_span(SpanHandle span) noexcept = 0;
+  virtual void record_allocation(RecordKind kind, std::string_view allocator, const void* address,
+                                 std::uint64_t bytes) noexcept = 0;
 
  protected:
   ~Recorder() = default;

@@ -39,6 +39,9 @@ enum class RecordKind : std::uint8_t {
   span_context,
   span_begin,
   span_end,
+  span_attribute,
+  allocation,
+  free,
 };
 
 struct Record {
@@ -56,6 +59,11 @@ inline constexpr std::uint32_t span_id_mask = 0xFFFFFF;
 constexpr std::uint32_t make_tag(RecordKind kind, std::uint32_t name_or_id = 0, std::uint32_t argument = 0) noexcept {
   return static_cast<std::uint32_t>(kind) << 24U | argument << 16U | name_or_id;
 }
+
+/// The low byte of a `span_attribute`'s payload. The next holds its number of operands, and the rest an argument.
+enum class SpanAttribute : std::uint8_t { kind, async, device, flops, output, temp_memory, persistent_memory };
+
+enum class SpanKind : std::uint8_t { operation, host_to_device, device_to_host, compilation, cache_hit, cache_miss };
 
 /// Written by one thread.
 struct Ring {
@@ -78,6 +86,17 @@ struct Ring {
   [[gnu::always_inline]] void push(std::uint64_t position, std::uint32_t tag, std::uint64_t payload) const noexcept {
     write(position, tag, payload);
     publish(position + 1);
+  }
+
+  /// Two records hold the time, 48 bits of the address and, in three pieces, 48 bits of the size.
+  [[gnu::always_inline]] void push_allocation(RecordKind kind, std::uint32_t allocator, const void* address,
+                                              std::uint64_t bytes, std::uint64_t ticks) const noexcept {
+    const Ring ring = *this;
+    const std::uint64_t position = next();
+    ring.write(position, make_tag(kind, allocator, bytes >> 40U & 0xFFU), ticks);
+    ring.write(position + 1, make_tag(RecordKind::operand, bytes >> 16U & 0xFFFFFFU),
+               reinterpret_cast<std::uintptr_t>(address) << 16U | (bytes & 0xFFFFU));
+    ring.publish(position + 2);
   }
 };
 

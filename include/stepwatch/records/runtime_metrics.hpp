@@ -36,6 +36,8 @@ struct RuntimeMetrics {
   /// Completed epochs whose stamps a run no longer holds (it keeps 10,000), and their time.
   STEPWATCH_FIELD(10, earlier_epochs, std::int64_t);
   STEPWATCH_FIELD(11, earlier_epochs_time, double);
+  /// The most bytes that were live at once, by allocator. One named as a device feeds `peak_gpu_memory` too.
+  STEPWATCH_FIELD(12, peak_allocator_memory, std::map<std::string, std::uint64_t>);
 
   [[nodiscard]] double elapsed_time(double now = steady_unix_time()) const {
     return end_time.value_or(now) - start_time;
@@ -91,6 +93,8 @@ struct RuntimeMetrics {
     for (const auto& [index, bytes] : peak_gpu_memory) {
       dict["gpu_memory"]["gpu_" + std::to_string(index) + "_peak_memory_bytes"] = bytes;
     }
+    for (const auto& [name, bytes] : peak_allocator_memory)
+      dict["peak_allocator_memory_bytes"][detail::valid_utf8(name)] = bytes;
     return dict;
   }
 };

@@ -11,6 +11,7 @@
 #include "stepwatch/records/device_info.hpp"
 #include "stepwatch/records/dropped.hpp"
 #include "stepwatch/records/runtime_metrics.hpp"
+#include "stepwatch/records/tpu_stats.hpp"
 #include "stepwatch/records/train_metrics.hpp"
 
 namespace stepwatch {
@@ -31,6 +32,8 @@ struct Counts {
   /// Spans that ended.
   STEPWATCH_FIELD(3, spans, std::uint64_t);
   STEPWATCH_FIELD(4, dropped, std::uint64_t);
+  /// Those of `spans` that are kept in the totals only, because the run passed `Options::detail_bytes`.
+  STEPWATCH_FIELD(5, thinned, std::uint64_t);
 };
 
 /// Work done, in one attempt or over a rank's lifetime.
@@ -120,6 +123,7 @@ struct Summary {
   STEPWATCH_FIELD(1, status, RunState);
   STEPWATCH_FIELD(2, runtime, RuntimeMetrics);
   STEPWATCH_FIELD(3, train, TrainMetrics);
+  STEPWATCH_FIELD(4, tpu, TPUStats);
   STEPWATCH_FIELD(6, counts, Counts);
   STEPWATCH_FIELD(7, workers, std::vector<Worker>);
   STEPWATCH_FIELD(8, work, Work);

@@ -1,0 +1,90 @@
+#include "fold/device_fold.hpp"
+
+#include "stepwatch/detail/gpu_indices.hpp"
+
+namespace stepwatch::detail {
+namespace {
+
+constexpr double milliseconds(std::uint64_t ns) noexcept { return static_cast<double>(ns) / 1e6; }
+
+/// The accelerator that an allocator is named after, as in "cuda:0".
+std::optional<Device> accelerator_named(const std::string& allocator) {
+  try {
+    const Device device = Device::parse(allocator);
+    if (device.backend != Backend::cpu && to_string(device) == allocator) return device;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): most allocators have other names
+  }
+  return std::nullopt;
+}
+
+std::optional<double> peak_flops(const std::vector<DeviceInfo>& devices, Device device, Precision precision) {
+  const auto info = std::ranges::find(devices, device, &DeviceInfo::device);
+  if (info == devices.end() || !info->peak_flops.contains(precision)) return std::nullopt;
+  return info->peak_flops.at(precision);
+}
+
+}  // namespace
+
+void DeviceFold::add_memory(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices) {
+  const auto raise = [&](Device device, std::optional<std::uint64_t> bytes) {
+    peaks_[device] = std::max(peaks_[device], bytes);
+    if (device.backend != Backend::cpu) tpu_.update_memory(bytes.value_or(0));
+  };
+  raise({}, state.peak_memory);
+  for (const DeviceInfo& info : devices) raise(info.device, info.peak_memory);
+  for (const auto& [name_id, allocator] : state.totals.allocators) {
+    const std::string name = source.names[name_id];
+    allocator_peaks_[name] = std::max(allocator_peaks_[name], allocator.peak);
+    tpu_.update_memory(allocator.peak);
+    if (const auto device = accelerator_named(name)) raise(*device, allocator.peak);
+  }
+}
+
+void DeviceFold::add_operations(const pb::State& state, const std::vector<DeviceInfo>& devices) {
+  pb::OperationTotals operations = state.totals.operations;
+  for (const pb::LaneState& lane : state.lanes) {
+    for (const pb::OpenSpan& span : lane.spans) operations.add(span.inner.value_or(pb::OperationTotals{}));
+  }
+  tpu_.total_operations += operations.count;
+  tpu_.total_execution_time += milliseconds(operations.ns);
+  for (const pb::FlopsTotal& total : operations.flops) {
+    if (!is_amount(total.flops) || total.flops == 0) continue;
+    flops_ += total.flops;
+    const auto peak = peak_flops(devices, pb::device_from_code(total.device).value_or(lanes_.front()), total.precision);
+    ideal_seconds_ = peak && ideal_seconds_ ? std::optional(*ideal_seconds_ + total.flops / *peak) : std::nullopt;
+  }
+  tpu_.total_flops = flops_ < 0x1p64 ? static_cast<std::uint64_t>(flops_) : UINT64_MAX;
+  tpu_.excess_flops = std::max(flops_ - 0x1p64, 0.0);
+  if (tpu_.total_operations == 0 || tpu_.total_execution_time == 0) return;
+  tpu_.avg_operation_time = tpu_.total_execution_time / static_cast<double>(tpu_.total_operations);
+  tpu_.peak_flops_utilization = ideal_seconds_.value_or(0) / (tpu_.total_execution_time / 1000);
+}
+
+void DeviceFold::add_writer(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices,
+                            std::uint64_t compile_phase_ns) {
+  lanes_ = source.header.lanes.empty() ? std::vector{Device{}} : source.header.lanes;
+  add_memory(source, state, devices);
+  add_operations(state, devices);
+  const pb::DeviceTotals& totals = state.totals;
+  tpu_.h2d_transfers += totals.h2d_transfers;
+  tpu_.d2h_transfers += totals.d2h_transfers;
+  tpu_.total_transfer_time += milliseconds(totals.transfer_ns);
+  tpu_.update_compilation(milliseconds(totals.compilation_ns + compile_phase_ns));
+  tpu_.xla_cache_hits += totals.cache_hits;
+  tpu_.xla_cache_misses += totals.cache_misses;
+}
+
+void DeviceFold::fill(RuntimeMetrics& runtime, TrainMetrics& train) const {
+  train.lanes = lanes_;
+  train.device = lanes_.front();
+  train.inventory.clear();
+  for (const auto& [device, peak] : peaks_) train.inventory.push_back(device);
+  runtime.peak_cpu_memory = peaks_.at({}).value_or(0);
+  runtime.peak_allocator_memory = allocator_peaks_;
+  runtime.peak_gpu_memory.clear();
+  for (const auto& [device, index] : gpu_indices(train.inventory)) {
+    if (const auto peak = peaks_.at(device)) runtime.peak_gpu_memory[index] = *peak;
+  }
+}
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fold/source.hpp"
+#include "stepwatch/records/runtime_metrics.hpp"
+#include "stepwatch/records/tpu_stats.hpp"
+#include "stepwatch/records/train_metrics.hpp"
+
+namespace stepwatch::detail {
+
+/// Folds what writers' last states and probes say of devices: `TPUStats`, memory peaks and the inventory.
+class DeviceFold {
+ public:
+  /// `compile_phase_ns` is the time of phases with `Activity::compile`, which are not spans.
+  void add_writer(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices,
+                  std::uint64_t compile_phase_ns);
+  void fill(RuntimeMetrics& runtime, TrainMetrics& train) const;
+  [[nodiscard]] const TPUStats& tpu() const noexcept { return tpu_; }
+
+ private:
+  void add_memory(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices);
+  void add_operations(const pb::State& state, const std::vector<DeviceInfo>& devices);
+
+  std::vector<Device> lanes_;
+  /// Every device seen, with its peak if one is known.
+  std::map<Device, std::optional<std::uint64_t>> peaks_{{Device{}, std::nullopt}};
+  std::map<std::string, std::uint64_t> allocator_peaks_;
+  TPUStats tpu_;
+  double flops_ = 0;
+  /// The seconds that the FLOPs would take at their devices' peaks; absent once a peak is unknown.
+  std::optional<double> ideal_seconds_ = 0;
+};
+
+}  // namespace stepwatch::detail
