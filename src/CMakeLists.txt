@@ -30,7 +30,9 @@ endif()
 add_library(stepwatch_reader)
 stepwatch_name_library(stepwatch_reader reader)
 stepwatch_set_source_options(stepwatch_reader)
-stepwatch_add_sources(stepwatch_reader reader export/values reader/reader reader/reader_records)
+stepwatch_add_sources(stepwatch_reader reader
+  analysis/node_layout analysis/operations export/run_trace export/step_stats export/values
+  reader/reader reader/reader_records)
 target_link_libraries(stepwatch_reader PUBLIC stepwatch::stepwatch)
 
 set_target_properties(stepwatch stepwatch_reader PROPERTIES VERSION ${PROJECT_VERSION})
@@ -42,7 +44,8 @@ if(STEPWATCH_BUILD_PROGRAM)
   stepwatch_require(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.5.0)
   add_executable(stepwatch_program)
   stepwatch_set_source_options(stepwatch_program)
-  stepwatch_add_sources(stepwatch_program program cli/commands cli/main cli/summary_text cli/table)
+  stepwatch_add_sources(stepwatch_program program
+    cli/commands cli/main cli/operation_commands cli/step_stats_file cli/summary_text cli/table)
   target_compile_definitions(stepwatch_program PRIVATE STEPWATCH_VERSION="${PROJECT_VERSION}")
   target_link_libraries(stepwatch_program PRIVATE stepwatch::reader CLI11::CLI11)
   set_target_properties(stepwatch_program PROPERTIES

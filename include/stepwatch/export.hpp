@@ -13,4 +13,12 @@ void export_jsonl(const Reader& run, std::ostream& out, const Selection& selecti
 /// The same rows as CSV. Text that a spreadsheet would take for a formula gets an apostrophe in front.
 void export_csv(const Reader& run, std::ostream& out, const Selection& selection = {});
 
+/// Trace Event JSON, for Perfetto: each rank's steps, phases, threads, device queues and memory. Streamed.
+void export_trace(const Reader& run, std::ostream& out, const Selection& selection = {});
+void export_trace(const StepStats& stats, std::ostream& out);
+
+/// The selected steps of one rank, by default the lowest, as one message.
+/// Throws an `Error` past 1,048,576 spans and allocations, or as `Reader::step_stats` does for a single step.
+StepStats export_step_stats(const Reader& run, const Selection& selection = {});
+
 }  // namespace stepwatch

@@ -10,6 +10,15 @@
 
 namespace stepwatch::cli {
 
+void add_output_option(CLI::App& command, std::string& path) {
+  command.add_option("-o,--output", path, "Write to this file instead of standard output")->type_name("PATH");
+}
+
+void add_selection_options(CLI::App& command, std::string& steps, Selection& selection) {
+  command.add_option("--steps", steps, "Only these steps, both ends included")->type_name("A:B");
+  command.add_option("--rank", selection.rank, "Only this rank");
+}
+
 void select_steps(const std::string& range, Selection& selection) {
   const auto bound = [&](std::string_view digits) -> std::optional<std::int64_t> {
     std::int64_t step = 0;
@@ -34,8 +43,8 @@ void write_output(const std::string& path, const std::function<void(std::ostream
     throw Error("cannot write " + (path.empty() ? "the output" : path) + ": " + std::generic_category().message(errno));
 }
 
-void print_warnings(const Reader& run) {
-  for (const std::string& warning : run.warnings())
+void print_warnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
     std::cerr << "stepwatch: warning: " << detail::text::printable(warning) << '\n';
 }
 
@@ -58,7 +67,8 @@ void add_summary(CLI::App& app) {
 
 void add_export(CLI::App& app) {
   using Export = void (*)(const Reader&, std::ostream&, const Selection&);
-  static const std::map<std::string, Export> formats{{"jsonl", export_jsonl}, {"csv", export_csv}};
+  static const std::map<std::string, Export> formats{
+      {"jsonl", export_jsonl}, {"csv", export_csv}, {"trace", export_trace}, {"step-stats", nullptr}};
   struct Arguments {
     std::string run, format, output, steps;
     Selection selection;
@@ -67,17 +77,18 @@ void add_export(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("export", "Write a run in another format");
   command.add_option("RUN", arguments->run, "The run's folder")->required();
   command.add_option("--to", arguments->format, "The format")->required()->check(CLI::IsMember(formats));
-  command.add_option("-o,--output", arguments->output, "Write to this file instead of standard output")
-      ->type_name("PATH");
-  command.add_option("--steps", arguments->steps, "Only these steps, both ends included")->type_name("A:B");
-  command.add_option("--rank", arguments->selection.rank, "Only this rank");
+  add_output_option(command, arguments->output);
+  add_selection_options(command, arguments->steps, arguments->selection);
   command.add_flag("--archived", arguments->selection.archived, "Add the rows that a restart superseded");
   command.callback([arguments] {
     select_steps(arguments->steps, arguments->selection);
     const Reader run = open(arguments->run);
-    write_output(arguments->output,
-                 [&](std::ostream& out) { formats.at(arguments->format)(run, out, arguments->selection); });
-    print_warnings(run);
+    if (const Export write = formats.at(arguments->format)) {
+      write_output(arguments->output, [&](std::ostream& out) { write(run, out, arguments->selection); });
+    } else {
+      write_step_stats(export_step_stats(run, arguments->selection), false, arguments->output);
+    }
+    print_warnings(run.warnings());
   });
 }
 

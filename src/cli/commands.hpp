@@ -12,6 +12,12 @@ namespace stepwatch::cli {
 
 void add_summary(CLI::App& app);
 void add_export(CLI::App& app);
+void add_ops(CLI::App& app);
+void add_convert(CLI::App& app);
+
+void add_output_option(CLI::App& command, std::string& path);
+/// --steps, which the callback passes to `select_steps`, and --rank.
+void add_selection_options(CLI::App& command, std::string& steps, Selection& selection);
 
 /// Sets the selection's steps from "A:B", "A:", ":B" or "N". Empty text selects all.
 void select_steps(const std::string& range, Selection& selection);
@@ -19,7 +25,9 @@ void select_steps(const std::string& range, Selection& selection);
 /// Calls `write` with the file at `path`, or with standard output if that is empty.
 void write_output(const std::string& path, const std::function<void(std::ostream&)>& write);
 
+void write_step_stats(const StepStats& stats, bool as_json, const std::string& path);
+
 /// To standard error.
-void print_warnings(const Reader& run);
+void print_warnings(const std::vector<std::string>& warnings);
 
 }  // namespace stepwatch::cli

@@ -12,7 +12,9 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "stepwatch " STEPWATCH_VERSION);
   app.require_subcommand(0, 1);
   stepwatch::cli::add_summary(app);
+  stepwatch::cli::add_ops(app);
   stepwatch::cli::add_export(app);
+  stepwatch::cli::add_convert(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -80,6 +80,27 @@ void add_hparams(Table& table, const detail::Json& hparams) {
   if (!line.empty()) table.add({label, line});
 }
 
+void add_device_work(Table& table, const TPUStats& tpu) {
+  const auto time = [](double milliseconds) { return text::duration(milliseconds / 1000); };
+  if (tpu.total_execution_time > 0) {
+    const double flops = tpu.get_performance_metrics().at("flops_per_second");
+    table.add({"ops", listed({text::count(tpu.total_operations) + " in " + time(tpu.total_execution_time),
+                              flops > 0 ? text::prefixed(flops) + "FLOP/s" : "",
+                              tpu.peak_flops_utilization > 0
+                                  ? fmt::format("{:.1f}% of the peak", tpu.peak_flops_utilization * 100)
+                                  : ""})});
+  }
+  if (tpu.h2d_transfers + tpu.d2h_transfers != 0) {
+    table.add({"copies", fmt::format("{} to the device, {} from it, in {}", text::count(tpu.h2d_transfers),
+                                     text::count(tpu.d2h_transfers), time(tpu.total_transfer_time))});
+  }
+  const std::size_t lookups = tpu.xla_cache_hits + tpu.xla_cache_misses;
+  const std::string compiling = listed(
+      {tpu.total_compilation_time > 0 ? time(tpu.total_compilation_time) : "",
+       lookups != 0 ? text::count(tpu.xla_cache_hits, "cache hit") + " in " + text::count(lookups, "look-up") : ""});
+  if (!compiling.empty()) table.add({"compile", compiling});
+}
+
 std::string overview(const Summary& summary) {
   Table table("ll");
   const auto add = [&](const char* label, const Cells& parts) {
@@ -112,10 +133,14 @@ std::string overview(const Summary& summary) {
     if (info.device != Device{} && info.peak_memory)
       memory.push_back(text::bytes(*info.peak_memory) + " peak on " + to_string(info.device));
   }
+  for (const auto& [allocator, bytes] : runtime.peak_allocator_memory) {
+    if (memory.size() < 4) memory.push_back(text::bytes(bytes) + " in allocator " + allocator);
+  }
   add("memory", memory);
   Cells lanes;
   for (const Device& device : summary.train.lanes) lanes.push_back(device_text(summary, device));
   add("device", lanes);
+  add_device_work(table, summary.tpu);
   add_hparams(table, summary.hparams);
   return '\n' + table.render();
 }

@@ -114,6 +114,13 @@ struct AllocationRow {
   NameId allocator = no_name;
 };
 
+/// The process's memory at a commit.
+struct MemoryRow {
+  std::int64_t step = 0;
+  std::int64_t time = 0;
+  std::uint64_t resident = 0;
+};
+
 using pb::SpanSum;
 
 inline void add_span(const SpanRow& span, SpanSum& sum) noexcept {
@@ -140,6 +147,8 @@ struct Events {
   /// Totals of `spans`. A reader can ask for these without the rows.
   std::vector<SpanSum> span_sums;
   std::vector<AllocationRow> allocations;
+  // Only a replay gives the rest.
+  std::vector<MemoryRow> memory;
   pb::Thinned thinned;
   /// The spans and allocations are a slow step's, written after thinned totals had counted them.
   bool restored = false;

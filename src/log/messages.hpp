@@ -158,6 +158,7 @@ struct State {
   STEPWATCH_FIELD(8, ending, std::optional<Ending>);
   STEPWATCH_FIELD(9, totals, DeviceTotals);
   STEPWATCH_FIELD(10, thinning, Thinning);
+  STEPWATCH_FIELD(11, resident_memory, std::uint64_t);
 };
 
 }  // namespace stepwatch::detail::pb

@@ -22,7 +22,8 @@ struct Wanted {
   bool span_sums = false;
   bool spans = false;
   bool allocations = false;
-  /// Chunks other than the timeline that lie wholly outside these steps are passed over.
+  bool memory = false;
+  /// Chunks of values, spans and allocations that lie wholly outside these steps are passed over.
   std::int64_t first_step = INT64_MIN;
   std::int64_t last_step = INT64_MAX;
 };

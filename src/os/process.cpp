@@ -75,6 +75,7 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool stdout_is_terminal() noexcept { return isatty(STDOUT_FILENO) != 0; }
 bool stderr_is_terminal() noexcept { return isatty(STDERR_FILENO) != 0; }
 
 void write_stderr(std::string_view text) noexcept {

@@ -29,6 +29,7 @@ std::uint64_t random_id();
 /// Empty if the variable is not set.
 std::string environment(const char* name);
 
+bool stdout_is_terminal() noexcept;
 bool stderr_is_terminal() noexcept;
 /// One write, with no buffer or lock that the program shares.
 void write_stderr(std::string_view text) noexcept;

@@ -87,13 +87,19 @@ RunState Reader::status() const {
 std::vector<std::string> Reader::warnings() const {
   std::vector<std::string> sentences;
   std::set<std::pair<int, int>> overlapping;
+  std::uint64_t thinned = 0;
   for (const PlacedWriter& writer : state_->folder.writers()) {
     for (std::string& sentence : writer.log->warnings()) sentences.push_back(std::move(sentence));
+    thinned += writer.log->state().thinning.only_in_totals();
     if (writer.overlaps) overlapping.emplace(writer.log->header().rank, writer.attempt);
   }
   for (const auto& [rank, attempt] : overlapping) {
     sentences.push_back("Several writers overlap in time as rank " + std::to_string(rank) + " of attempt " +
                         std::to_string(attempt) + ", so their records are mixed. Give each its own rank or folder.");
+  }
+  if (thinned != 0) {
+    sentences.push_back("Past its detail budget the run was thinned: " + detail::text::count(thinned, "span") +
+                        " count in its totals, but in no single step.");
   }
   if (auto sentence = missing_ranks(state_->folder.writers())) sentences.push_back(std::move(*sentence));
   return sentences;

@@ -52,6 +52,7 @@ void LiveView::take_batch(Batch& batch) {
   // Reading it costs more than a batch of a flood can spare, and a high-water mark can wait.
   const bool closed = ring_.header().ending().has_value();
   const std::uint64_t peak = batch.more && !closed ? 0 : peak_memory();
+  const std::uint64_t resident = peak != 0 ? ProcessMemoryProbe().memory_in_use().value.value_or(0) : 0;
   batch.events.clear();
   const std::lock_guard lock(mutex_);
   if (!state_.ending) state_.peak_memory = std::max(state_.peak_memory, peak);
@@ -61,6 +62,7 @@ void LiveView::take_batch(Batch& batch) {
   batch.new_names = names_from(std::exchange(names_taken_, names_.names.size()));
   batch.new_devices = std::exchange(devices_changed_, false) ? std::optional(pb::Devices{devices_}) : std::nullopt;
   batch.state = state_;
+  batch.state.resident_memory = resident;
   for (pb::LaneState& lane : batch.state.lanes) {
     if (lane.spans.size() > max_stored_depth) lane.spans.erase(lane.spans.begin(), lane.spans.end() - max_stored_depth);
   }

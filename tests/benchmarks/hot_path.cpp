@@ -41,6 +41,22 @@ struct Ticks {
   for (int i = 0; i < burst; ++i) step.log("loss", i * 0.001);
 }
 
+[[gnu::noinline]] void allocation_burst(stepwatch::Run& run, const std::vector<Ticks>& blocks) {
+  for (std::size_t i = 0; i < burst / 2; ++i) {
+    run.allocated("arena", &blocks[i], 64 + i);
+    run.freed("arena", &blocks[i], 64 + i);
+  }
+}
+
+[[gnu::noinline]] void described_span_burst(stepwatch::Run& run) {
+  for (int i = 0; i < burst / 5; ++i) {
+    auto op = run.span("matmul");
+    op.device(stepwatch::Backend::cuda);
+    op.flops(1e6);
+    op.output(stepwatch::DataType::float32, {64, 128});
+  }
+}
+
 [[gnu::noinline]] void step_burst(stepwatch::Run& run) {
   for (int i = 0; i < burst / 3; ++i) {
     auto step = run.step();
@@ -64,6 +80,8 @@ void hot_path() {
                           {"span", 1.15, burst, [&] { span_burst(run); }},
                           {"phase", 0.65, burst, [&] { phase_burst(run); }},
                           {"metric", 0.25, burst, [&] { metric_burst(run); }},
+                          {"allocation and free", 1.3, burst / 2, [&] { allocation_burst(run, ring); }},
+                          {"span with device, FLOPs and an output", 0, burst / 5, [&] { described_span_burst(run); }},
                           {"step", 0, burst / 3, [&] { step_burst(run); }}};
   for (int round = 0; round < rounds; ++round) {
     for (Case& each : cases) {

@@ -1,0 +1,162 @@
+// A run as a trace: a process for each rank, with its steps, phases, threads, device queues and memory.
+#include <deque>
+#include <numeric>
+#include <set>
+
+#include "export/trace_writer.hpp"
+#include "fold/step_stats_fold.hpp"
+#include "log/columns.hpp"
+#include "reader/reader_state.hpp"
+#include "ring/timeline.hpp"
+#include "stepwatch/export.hpp"
+
+namespace stepwatch {
+namespace detail {
+namespace {
+
+/// Tracks of our own are numbered above every thread id.
+constexpr std::uint64_t steps_track = 1U << 23U;
+constexpr std::uint64_t phases_track = steps_track + 1;
+
+Json span_arguments(const SpanRow& span) {
+  Json arguments{{"step", span.step}};
+  if (!span.extra) return arguments;
+  const pb::SpanExtra& extra = *span.extra;
+  if (const auto device = pb::device_from_code(extra.device)) arguments["device"] = to_string(*device);
+  if (extra.flops) arguments["flops"] = json_number(*extra.flops);
+  for (const TensorDescription& output : outputs_of(extra)) arguments["outputs"].push_back(describe(output));
+  const auto add_bytes = [&](const char* key, std::uint64_t bytes) {
+    if (bytes != 0) arguments[key] = bytes;
+  };
+  add_bytes("allocated_bytes", extra.allocated);
+  add_bytes("temp_bytes", extra.temp_memory);
+  add_bytes("persistent_bytes", extra.persistent_memory);
+  add_bytes("transferred_bytes", extra.transferred);
+  if (extra.async) arguments["queued_ns"] = span.children_ns;
+  return arguments;
+}
+
+/// Writes one writer's events. Tracks are named as they are first used.
+class WriterTrace {
+ public:
+  using Tracks = std::map<std::string, std::uint64_t>;
+
+  WriterTrace(TraceWriter& trace, Tracks& queues, const PlacedWriter& writer, const StepFilter& filter,
+              std::int64_t origin)
+      : trace_(trace),
+        queues_(queues),
+        writer_(writer),
+        source_(writer.source()),
+        filter_(filter),
+        rank_(source_.header.rank),
+        offset_(std::max<std::int64_t>(source_.header.start_unix_ns - origin, 0)) {}
+
+  void write() {
+    const WriterLog& log = *writer_.log;
+    trace_.name_process(rank_, fmt::format("rank {}", rank_));
+    trace_.name_track({rank_, steps_track}, "steps", 0);
+    trace_.name_track({rank_, phases_track}, "phases", 1);
+    log.replay(filter_.narrow({.timeline = true, .spans = true, .allocations = true, .memory = true}),
+               [&](const Events& events) { add(events); });
+    add(unfinished_events(log.state()));
+    write_slices(add_delta(log.state().timeline.last_step.value_or(0), signed_delta(1, 0)), max_time * 2);
+    for (const pb::LaneState& lane : log.state().lanes) {
+      for (const pb::OpenSpan& open : lane.spans) {
+        const SpanRow span{open.step, open.start,  std::max<std::int64_t>(log.state().time - open.start, 0),
+                           0,         lane.thread, lane.thread_name,
+                           open.name};
+        write_span(span, "unfinished");
+      }
+    }
+  }
+
+ private:
+  void add(const Events& events) {
+    slices_.insert(slices_.end(), events.slices.begin(), events.slices.end());
+    for (const StepRow& step : events.steps) write_step(step);
+    for (const SpanRow& span : events.spans) write_span(span, "span");
+    for (const AllocationRow& row : events.allocations) {
+      const bool is_known = row.in_use != 0 || (row.bytes < 0 && writer_.log->state().refused.allocations == 0);
+      if (is_known && filter_.takes(row.step))
+        trace_.counter(rank_, "memory: " + source_.names[row.allocator], offset_ + row.time, row.in_use);
+    }
+    for (const MemoryRow& row : events.memory) {
+      if (filter_.takes(row.step)) trace_.counter(rank_, "resident memory", offset_ + row.time, row.resident);
+    }
+  }
+
+  void write_step(const StepRow& step) {
+    write_slices(step.number, step.end());
+    if (!filter_.takes(step.number)) return;
+    Json arguments{{"step", step.number}, {"attempt", writer_.attempt}};
+    const double flops = std::accumulate(step.flops.begin(), step.flops.end(), 0.0);
+    if (step.epoch) arguments["epoch"] = *step.epoch;
+    if (step.samples != 0) arguments["samples"] = step.samples;
+    if (step.tokens != 0) arguments["tokens"] = step.tokens;
+    if (flops != 0) arguments["flops"] = json_number(flops);
+    trace_.slice({rank_, steps_track}, fmt::format("step {}", step.number), "step", offset_ + step.start, step.duration,
+                 arguments);
+  }
+
+  /// The slices up to `end`, which belong to `step`.
+  void write_slices(std::int64_t step, std::int64_t end) {
+    for (; !slices_.empty() && slices_.front().end() <= end; slices_.pop_front()) {
+      const Slice& slice = slices_.front();
+      if (!filter_.takes(step) || !is_training(slice) || slice.cover == Cover::no_phase) continue;
+      trace_.slice({rank_, phases_track}, slice.cover == Cover::between_steps ? "input" : source_.names[slice.name],
+                   to_string(slice.activity), offset_ + slice.start, slice.duration);
+    }
+  }
+
+  void write_span(const SpanRow& span, std::string_view category) {
+    if (!filter_.takes(span.step)) return;
+    trace_.slice({rank_, track_of(span)}, source_.names[span.name], category, offset_ + span.end() - span.busy_ns(),
+                 span.busy_ns(), span_arguments(span));
+  }
+
+  std::uint64_t track_of(const SpanRow& span) {
+    std::uint64_t track = span.thread;
+    std::string queue;
+    if (span.extra && span.extra->async) {
+      const SpanKind kind = span.extra->kind;
+      queue = to_string(pb::device_from_code(span.extra->device).value_or(Device{})) +
+              (kind == SpanKind::host_to_device   ? " copies in"
+               : kind == SpanKind::device_to_host ? " copies out"
+                                                  : " queue");
+      track = queues_.try_emplace(queue, phases_track + 1 + queues_.size()).first->second;
+    }
+    if (named_.insert(track).second)
+      trace_.name_track({rank_, track}, queue.empty() ? source_.names[span.thread_name] : queue, queue.empty() ? 2 : 3);
+    return track;
+  }
+
+  TraceWriter& trace_;
+  Tracks& queues_;
+  const PlacedWriter& writer_;
+  Source source_;
+  const StepFilter& filter_;
+  int rank_;
+  std::int64_t offset_;
+  std::deque<Slice> slices_;
+  std::set<std::uint64_t> named_;
+};
+
+}  // namespace
+}  // namespace detail
+
+void export_trace(const Reader& run, std::ostream& out, const Selection& selection) {
+  const detail::RunFolder& folder = detail::ReaderState::folder_of(run);
+  std::int64_t origin = INT64_MAX;
+  for (const detail::PlacedWriter& writer : folder.writers()) {
+    if (writer.log->header().start_unix_ns != 0) origin = std::min(origin, writer.log->header().start_unix_ns);
+  }
+  detail::TraceWriter trace(out);
+  detail::WriterTrace::Tracks queues;
+  for_each_writer(folder, selection, [&](const detail::PlacedWriter& writer, const detail::StepFilter& filter) {
+    detail::WriterTrace(trace, queues, writer, filter, origin).write();
+  });
+  trace.finish(
+      {{"start_unix_ns", std::to_string(origin)}, {"warnings", detail::strict_json(detail::Json(run.warnings()))}});
+}
+
+}  // namespace stepwatch
