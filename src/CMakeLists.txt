@@ -10,17 +10,18 @@ add_library(stepwatch)
 stepwatch_name_library(stepwatch stepwatch)
 stepwatch_set_source_options(stepwatch)
 stepwatch_add_sources(stepwatch storage
-  log/allocations_chunk log/chunks log/events log/file_names log/frame log/run_folder log/spans_chunk log/timeline_chunk
+  log/allocations_chunk log/chunks log/events log/file_names log/frame log/notes log/run_folder log/spans_chunk log/timeline_chunk
   log/values_chunk log/writer_log
   os/clock os/cpu os/file os/process os/thread
   ring/dead_ring ring/drain ring/layout ring/main_decoder ring/ring_file ring/span_decoder ring/timeline
   text/units)
 stepwatch_add_sources(stepwatch runtime
-  fold/device_fold fold/step_stats_fold fold/summary_builder fold/tables_fold fold/work_fold
+  fold/device_fold fold/goodput_fold fold/rank_fold fold/run_trial_fold fold/step_stats_fold
+  fold/summary_builder fold/tables_fold fold/work_fold
   probes/cpu_probe
-  runtime/attempt runtime/device_sampler runtime/history runtime/lane_pool runtime/launcher runtime/live_view
+  runtime/attempt runtime/checkpoint_sizes runtime/device_sampler runtime/history runtime/lane_pool runtime/launcher runtime/live_view
   runtime/log_file runtime/name_table runtime/progress_line runtime/registry runtime/ring_recorder
-  runtime/ring_recorder_spans runtime/run runtime/run_clock runtime/thinner runtime/warnings runtime/writer)
+  runtime/ring_recorder_spans runtime/run runtime/run_clock runtime/run_trial runtime/thinner runtime/warnings runtime/writer)
 target_compile_definitions(stepwatch PRIVATE STEPWATCH_HAVE_HWLOC=$<BOOL:${STEPWATCH_HAVE_HWLOC}>)
 target_link_libraries(stepwatch PUBLIC stepwatch::records PRIVATE Threads::Threads)
 if(STEPWATCH_HAVE_HWLOC)
@@ -31,7 +32,7 @@ add_library(stepwatch_reader)
 stepwatch_name_library(stepwatch_reader reader)
 stepwatch_set_source_options(stepwatch_reader)
 stepwatch_add_sources(stepwatch_reader reader
-  analysis/node_layout analysis/operations export/run_trace export/step_stats export/values
+  analysis/node_layout analysis/operations export/determined export/run_trace export/step_stats export/values
   reader/reader reader/reader_records)
 target_link_libraries(stepwatch_reader PUBLIC stepwatch::stepwatch)
 

@@ -20,7 +20,7 @@ if(Catch2_VERSION_MAJOR GREATER_EQUAL 3)
   target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
 endif()
 # Optimising the test framework's templates takes longer than the tests run.
-target_compile_options(test_support PUBLIC -O1 PRIVATE -O0)
+target_compile_options(test_support PUBLIC -O0)
 
 # stepwatch_add_tests(<label> <sources...>) makes the program <label>_tests.
 function(stepwatch_add_tests label)
@@ -38,6 +38,11 @@ file(GLOB fault_tests CONFIGURE_DEPENDS faults/*_test.cpp)
 stepwatch_add_tests(fault faults/interpose.cpp ${fault_tests})
 set_source_files_properties(faults/interpose.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(fault_tests PROPERTIES ENABLE_EXPORTS "${BUILD_SHARED_LIBS}")
+if(TARGET demo)
+  target_sources(fault_tests PRIVATE faults/demo_resume.cpp)
+  target_compile_definitions(fault_tests PRIVATE STEPWATCH_DEMO="$<TARGET_FILE:demo>")
+  add_dependencies(fault_tests demo)
+endif()
 foreach(name A B)
   add_library(plugin_${name} MODULE faults/plugin.cpp)
   target_link_libraries(plugin_${name} PRIVATE stepwatch::stepwatch)
@@ -55,3 +60,4 @@ add_test(NAME "A caller built with -ffast-math still sees NaN" COMMAND fast_math
 
 add_subdirectory(benchmarks)
 add_subdirectory(consumers)
+add_subdirectory(spec)

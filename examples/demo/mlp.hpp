@@ -4,7 +4,7 @@
 #include <Eigen/Dense>
 #include <array>
 #include <cmath>
-#include <iostream>
+#include <fstream>
 #include <random>
 #include <span>
 #include <vector>
@@ -98,6 +98,19 @@ class Mlp {
     return right / static_cast<double>(batch.labels.size());
   }
 
+  /// The weights and the optimiser's state.
+  void save(const std::string& path) {
+    std::ofstream file(path, std::ios::binary);
+    for_each_block([&](char* bytes, std::streamsize size) { file.write(bytes, size); });
+    if (!file.flush()) throw std::runtime_error("cannot write " + path);
+  }
+
+  void load(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    for_each_block([&](char* bytes, std::streamsize size) { file.read(bytes, size); });
+    if (!file) throw std::runtime_error("cannot read " + path);
+  }
+
  private:
   struct Parameter {
     Matrix value, gradient, mean, square;
@@ -107,6 +120,14 @@ class Mlp {
   };
 
   std::array<Parameter*, 4> parameters() { return {&w1_, &b1_, &w2_, &b2_}; }
+
+  template <class Visit>
+  void for_each_block(const Visit& visit) {
+    for (Parameter* p : parameters()) {
+      for (Matrix* block : {&p->value, &p->mean, &p->square})
+        visit(reinterpret_cast<char*>(block->data()), block->size() * std::streamsize{sizeof(float)});
+    }
+  }
 
   Parameter w1_{hidden, fashion_mnist::pixels}, b1_{hidden, 1};
   Parameter w2_{fashion_mnist::classes, hidden}, b2_{fashion_mnist::classes, 1};

@@ -13,6 +13,10 @@ void export_jsonl(const Reader& run, std::ostream& out, const Selection& selecti
 /// The same rows as CSV. Text that a spreadsheet would take for a formula gets an apostrophe in front.
 void export_csv(const Reader& run, std::ostream& out, const Selection& selection = {});
 
+/// One rank, by default the lowest, as Determined's messages: one a line, in canonical JSON, each with its
+/// "@type" as in a google.protobuf.Any.
+void export_determined(const Reader& run, std::ostream& out, const Selection& selection = {});
+
 /// Trace Event JSON, for Perfetto: each rank's steps, phases, threads, device queues and memory. Streamed.
 void export_trace(const Reader& run, std::ostream& out, const Selection& selection = {});
 void export_trace(const StepStats& stats, std::ostream& out);

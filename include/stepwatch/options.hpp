@@ -9,6 +9,7 @@
 
 #include "stepwatch/device/device.hpp"
 #include "stepwatch/enums.hpp"
+#include "stepwatch/searcher.hpp"
 #include "stepwatch/warning_handler.hpp"
 
 namespace stepwatch {
@@ -41,6 +42,11 @@ struct Options {
   /// How much of this rank's log may go to single spans and allocations. Past it, every step keeps its
   /// phases, metrics and totals by operation, and only a periodic sample and unusually slow steps keep the rest.
   std::uint64_t detail_bytes = std::uint64_t{1} << 30U;
+  /// Decides the best validation and the best checkpoint.
+  Searcher searcher{};
+  /// The ids that Determined's messages carry.
+  std::int32_t trial_id = 0;
+  std::int32_t experiment_id = 0;
 };
 
 }  // namespace stepwatch

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "stepwatch/codec/wire.hpp"
+#include "stepwatch/codec/wire_struct.hpp"
 #include "stepwatch/records.hpp"
 
 namespace stepwatch {

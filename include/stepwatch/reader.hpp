@@ -10,7 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "stepwatch/detail/folder.hpp"
+#include "stepwatch/checkpoint.hpp"
+#include "stepwatch/detail/path_argument.hpp"
 #include "stepwatch/records.hpp"
 
 namespace stepwatch {
@@ -111,6 +112,12 @@ class Reader {
   /// Over the rank's lifetime.
   [[nodiscard]] TPUStats tpu_stats(int rank = 0) const;
 
+  /// The lowest rank's, as in the summary.
+  [[nodiscard]] Trial trial() const;
+  /// As `Run`'s, for a program that only uses the run's result.
+  [[nodiscard]] std::optional<Checkpoint> latest_checkpoint(int rank = 0) const;
+  [[nodiscard]] std::optional<Checkpoint> best_checkpoint(int rank = 0) const;
+
   void for_each_value(const std::function<void(const LoggedValue&)>& visit, const Selection& selection = {}) const;
   void for_each_step(const std::function<void(const StepRecord&)>& visit, const Selection& selection = {}) const;
   void for_each_span(const std::function<void(const SpanRecord&)>& visit, const Selection& selection = {}) const;
@@ -120,7 +127,7 @@ class Reader {
   bool follow(const std::function<void(const LoggedValue&)>& visit);
 
  private:
-  friend Reader open(detail::Folder folder);
+  friend Reader open(detail::PathArgument folder);
   friend struct detail::ReaderState;
 
   explicit Reader(std::unique_ptr<detail::ReaderState> state) noexcept;
@@ -129,6 +136,6 @@ class Reader {
 };
 
 /// Throws an `Error` that names the cause if the folder is not a run, can't be read, or has a newer format.
-Reader open(detail::Folder folder);
+Reader open(detail::PathArgument folder);
 
 }  // namespace stepwatch

@@ -10,5 +10,7 @@
 #include "stepwatch/records/summary.hpp"
 #include "stepwatch/records/tpu_stats.hpp"
 #include "stepwatch/records/train_metrics.hpp"
+#include "stepwatch/records/trial.hpp"
 #include "stepwatch/trackers/runtime_metrics_tracker.hpp"
 #include "stepwatch/trackers/step_stats_collector.hpp"
+#include "stepwatch/trackers/trial_tracker.hpp"

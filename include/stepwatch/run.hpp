@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
-#include "stepwatch/detail/folder.hpp"
+#include "stepwatch/checkpoint.hpp"
+#include "stepwatch/detail/json_argument.hpp"
+#include "stepwatch/detail/path_argument.hpp"
 #include "stepwatch/detail/recorder.hpp"
 #include "stepwatch/error.hpp"
 #include "stepwatch/options.hpp"
@@ -26,6 +29,7 @@ struct StepStats;
 struct Summary;
 struct TPUStats;
 struct TrainMetrics;
+struct Trial;
 
 /// One worker's attempt at a training run, recorded into a folder. Every call is safe from any thread.
 /// After a thread's or a name's first use, recording allocates nothing, takes no lock and does no I/O.
@@ -33,11 +37,13 @@ class Run {
  public:
   /// Opening a folder again starts the next attempt of the same run.
   /// Throws `Error` for wrong options, and never for a storage fault: `status` tells of those.
-  explicit Run(detail::Folder folder, Options options = {});
+  explicit Run(detail::PathArgument folder, Options options = {});
   Run(Run&& other) noexcept
       : recorder_(std::exchange(other.recorder_, nullptr)),
         attempt_(std::exchange(other.attempt_, nullptr)),
-        unrecorded_step_(other.unrecorded_step_.load()) {}
+        unrecorded_step_(other.unrecorded_step_.load()),
+        unrecorded_folder_(std::move(other.unrecorded_folder_)),
+        unrecorded_rank_(other.unrecorded_rank_) {}
   Run& operator=(Run&& other) noexcept;
   /// Closes the run: as failed if an exception is passing through, else as completed.
   ~Run();
@@ -45,6 +51,17 @@ class Run {
   void hparam(Name name, Value value) noexcept {
     if (recorder_ != nullptr) recorder_->report(detail::ValueRole::hparam, "", current_step(), name.text(), value.raw_);
   }
+
+  /// Nested hyperparameters and free-form metadata: a JSON object of up to 64 KiB, as text or as nlohmann's
+  /// type. Its keys replace earlier ones. Throws `Error` for anything else.
+  void hparams(const detail::JsonArgument& object);
+  void metadata(const detail::JsonArgument& object);
+
+  /// Says whose checkpoint this run starts from or evaluates.
+  void source(const CheckpointSource& source) noexcept;
+
+  /// What the program is doing, in its own words.
+  void runner_state(std::string_view state) noexcept;
 
   Epoch epoch(std::int64_t number) noexcept {
     return recorder_ != nullptr ? Epoch(recorder_->begin_epoch(number)) : Epoch();
@@ -115,6 +132,32 @@ class Run {
     }
   }
 
+  /// Records a file or folder that has been saved whole, as of `step` or else the current one. Its size is
+  /// read in the background. An earlier checkpoint at the same path counts as deleted.
+  void checkpoint(detail::PathArgument path, std::optional<std::int64_t> step = {}) noexcept;
+  void checkpoint_deleted(detail::PathArgument path) noexcept;
+
+  /// Of all attempts so far: this rank's, or if it has recorded none, the lowest rank's. They leave out
+  /// those of replayed steps, and those whose files are gone. These read the logs, so call them at set-up.
+  /// They throw `Error` if the logs can't be read, so that a program never starts afresh by mistake.
+  [[nodiscard]] std::optional<Checkpoint> latest_checkpoint() const;
+  [[nodiscard]] std::optional<Checkpoint> best_checkpoint() const;
+
+  /// Time from here until `unpause` or the next step is downtime, and the trial is paused.
+  void pause() noexcept {
+    if (recorder_ != nullptr) recorder_->set_paused(true);
+  }
+  void unpause() noexcept {
+    if (recorder_ != nullptr) recorder_->set_paused(false);
+  }
+
+  /// Says that the run is winding down early. Recording goes on, and the run then ends as stopped
+  /// unless it fails.
+  void cancel(std::string_view reason = {}) noexcept;
+
+  /// Closes the run as stopped, because its hyperparameters make no sense.
+  void early_exit(ExitedReason reason = ExitedReason::invalid_hp) noexcept;
+
   /// Waits until the log holds every call that has returned. False on a storage fault or at the deadline.
   /// Only readers need this: what is recorded survives a kill without it.
   bool flush() noexcept;
@@ -128,6 +171,7 @@ class Run {
   [[nodiscard]] RuntimeMetrics runtime_metrics() const;
   [[nodiscard]] TrainMetrics train_metrics() const;
   [[nodiscard]] TPUStats tpu_stats() const;
+  [[nodiscard]] Trial trial() const;
   [[nodiscard]] Summary summary() const;
   /// The step's spans that have ended. Recent steps come from memory, and older ones from the log.
   /// Empty, and never partial, if the step's detail was thinned.
@@ -140,6 +184,8 @@ class Run {
   }
 
  private:
+  [[nodiscard]] std::optional<Checkpoint> find_checkpoint(bool best) const;
+
   [[gnu::always_inline]] void record_allocation(detail::RecordKind kind, Name allocator, const void* address,
                                                 std::size_t bytes) noexcept {
     if (recorder_ == nullptr || address == nullptr) return;
@@ -156,6 +202,8 @@ class Run {
   detail::Attempt* attempt_ = nullptr;
   /// Steps are numbered under STEPWATCH=off too, because loops act on the numbers.
   std::atomic<std::int64_t> unrecorded_step_{0};
+  std::string unrecorded_folder_;
+  int unrecorded_rank_ = 0;
 };
 
 }  // namespace stepwatch

@@ -67,8 +67,11 @@ void add_summary(CLI::App& app) {
 
 void add_export(CLI::App& app) {
   using Export = void (*)(const Reader&, std::ostream&, const Selection&);
-  static const std::map<std::string, Export> formats{
-      {"jsonl", export_jsonl}, {"csv", export_csv}, {"trace", export_trace}, {"step-stats", nullptr}};
+  static const std::map<std::string, Export> formats{{"jsonl", export_jsonl},
+                                                     {"csv", export_csv},
+                                                     {"determined", export_determined},
+                                                     {"trace", export_trace},
+                                                     {"step-stats", nullptr}};
   struct Arguments {
     std::string run, format, output, steps;
     Selection selection;

@@ -35,6 +35,12 @@ std::string section(std::string_view alignment, const Cells& heading, const std:
                              : "");
 }
 
+double share(double part, double whole) { return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 0; }
+std::string percent(double part, double whole) { return fmt::format("{:.1f}%", share(part, whole) * 100); }
+std::string bar(double part, double whole) {
+  return std::string(static_cast<std::size_t>(std::lround(share(part, whole) * 20)), '#');
+}
+
 std::string place_of(const Worker& worker) {
   std::string place = worker.last_step ? "step " + text::step(*worker.last_step) : "no step yet";
   Cells open = worker.open;
@@ -101,6 +107,20 @@ void add_device_work(Table& table, const TPUStats& tpu) {
   if (!compiling.empty()) table.add({"compile", compiling});
 }
 
+void add_trial(Table& table, const Summary& summary) {
+  const Trial& trial = summary.trial;
+  if (trial.best_validation) {
+    table.add({"best", fmt::format("validation/{} {} at step {}", summary.searcher_metric,
+                                   text::number(trial.searcher_metric_value),
+                                   text::step(trial.best_validation->total_batches))});
+  }
+  if (trial.checkpoint_count == 0) return;
+  const auto& best = trial.best_checkpoint;
+  table.add({"saved", listed({text::count(static_cast<std::uint64_t>(trial.checkpoint_count), "checkpoint"),
+                              text::bytes(trial.total_checkpoint_size),
+                              best ? "the best is " + best->metadata.value("path", best->uuid) : ""})});
+}
+
 std::string overview(const Summary& summary) {
   Table table("ll");
   const auto add = [&](const char* label, const Cells& parts) {
@@ -113,8 +133,9 @@ std::string overview(const Summary& summary) {
   const Rates& rates = summary.rates;
   const RuntimeMetrics& runtime = summary.runtime;
 
-  add("work", {text::count(summary.work.steps, "step") +
-                   (summary.planned_steps ? " of " + text::step(*summary.planned_steps) : ""),
+  add("work", {text::count(summary.work.steps - summary.goodput.lost_steps, "step") +
+                   (summary.planned_steps ? " of " + text::step(*summary.planned_steps) : "") +
+                   (summary.goodput.lost_steps != 0 ? " and " + text::count(summary.goodput.lost_steps) + " lost" : ""),
                amount(static_cast<std::uint64_t>(runtime.epochs_completed()), "epoch"),
                amount(summary.work.samples, "sample"), amount(summary.work.tokens, "token")});
   add("time", {text::duration(runtime.elapsed_time()),
@@ -141,7 +162,8 @@ std::string overview(const Summary& summary) {
   for (const Device& device : summary.train.lanes) lanes.push_back(device_text(summary, device));
   add("device", lanes);
   add_device_work(table, summary.tpu);
-  add_hparams(table, summary.hparams);
+  add_trial(table, summary);
+  add_hparams(table, summary.trial.hparams);
   return '\n' + table.render();
 }
 
@@ -153,13 +175,33 @@ std::string phases(const Summary& summary) {
   std::ranges::stable_sort(rows, std::greater{}, &PhaseTotal::seconds);
   return section("llrrrl", {"phase", "activity", "total", "mean", "share", ""}, rows, 20,
                  [&](const PhaseTotal& phase) -> Cells {
-                   const double share = total > 0 ? std::min(phase.seconds / total, 1.0) : 0;
                    return {phase.name,
                            std::string(to_string(phase.activity)),
                            text::duration(phase.seconds),
                            phase.count != 0 ? text::duration(phase.seconds / static_cast<double>(phase.count)) : "",
-                           fmt::format("{:.1f}%", share * 100),
-                           std::string(static_cast<std::size_t>(std::lround(share * 20)), '#')};
+                           percent(phase.seconds, total),
+                           bar(phase.seconds, total)};
+                 });
+}
+
+/// Left out where the table of phases says as much.
+std::string goodput(const Summary& summary) {
+  const Goodput& time = summary.goodput;
+  if (summary.trial.restarts == 0 && time.downtime_s + time.eval_s + time.checkpoint_s + time.compile_s == 0) return "";
+  std::vector<std::pair<std::string, double>> rows{
+      {"productive steps", time.productive_s},
+      {"input", time.input_s},
+      {"evaluation", time.eval_s},
+      {"checkpointing", time.checkpoint_s},
+      {"compilation", time.compile_s},
+      {"start-up", time.startup_s},
+      {"lost work (" + text::count(time.lost_steps, "step") + ')', time.lost_s},
+      {"downtime", time.downtime_s}};
+  std::erase_if(rows, [](const auto& row) { return row.second == 0; });
+  return section("lrrl", {"goodput", text::duration(time.lifetime_s), "share", ""}, rows, rows.size(),
+                 [&](const auto& row) -> Cells {
+                   return {row.first, text::duration(row.second), percent(row.second, time.lifetime_s),
+                           bar(row.second, time.lifetime_s)};
                  });
 }
 
@@ -194,19 +236,23 @@ std::string workers(const Summary& summary) {
     std::ranges::stable_sort(rows, std::greater{},
                              [](const Worker& worker) { return std::pair(worker.attempt, worker.status); });
   }
-  return section("rrlrrl", {"rank", "attempt", "status", "steps", "time", "last seen at"}, rows, most,
+  return section("rrlrrrl", {"rank", "attempt", "status", "steps", "lost", "time", "last seen at"}, rows, most,
                  [](const Worker& worker) -> Cells {
-                   return {std::to_string(worker.rank),           std::to_string(worker.attempt),
-                           std::string(to_string(worker.status)), text::count(worker.work.steps),
-                           text::duration(worker.seconds),        place_of(worker)};
+                   return {std::to_string(worker.rank),
+                           std::to_string(worker.attempt),
+                           std::string(to_string(worker.status)),
+                           text::count(worker.work.steps),
+                           worker.lost_steps != 0 ? text::count(worker.lost_steps) : "",
+                           text::duration(worker.seconds),
+                           place_of(worker)};
                  });
 }
 
 }  // namespace
 
 std::string summary_text(const std::string& folder, const Summary& summary) {
-  std::string page = headline(folder, summary) + overview(summary) + phases(summary) + metrics(summary) +
-                     spans(summary) + workers(summary);
+  std::string page = headline(folder, summary) + overview(summary) + phases(summary) + goodput(summary) +
+                     metrics(summary) + spans(summary) + workers(summary);
   if (!summary.warnings.empty()) page += '\n';
   for (const std::string& warning : summary.warnings) page += "warning: " + text::printable(warning) + '\n';
   return page;

@@ -56,7 +56,7 @@ class WriterTrace {
     trace_.name_process(rank_, fmt::format("rank {}", rank_));
     trace_.name_track({rank_, steps_track}, "steps", 0);
     trace_.name_track({rank_, phases_track}, "phases", 1);
-    log.replay(filter_.narrow({.timeline = true, .spans = true, .allocations = true, .memory = true}),
+    log.replay(filter_.narrow({.timeline = true, .spans = true, .allocations = true, .process = true}),
                [&](const Events& events) { add(events); });
     add(unfinished_events(log.state()));
     write_slices(add_delta(log.state().timeline.last_step.value_or(0), signed_delta(1, 0)), max_time * 2);
@@ -80,7 +80,7 @@ class WriterTrace {
       if (is_known && filter_.takes(row.step))
         trace_.counter(rank_, "memory: " + source_.names[row.allocator], offset_ + row.time, row.in_use);
     }
-    for (const MemoryRow& row : events.memory) {
+    for (const ProcessRow& row : events.process) {
       if (filter_.takes(row.step)) trace_.counter(rank_, "resident memory", offset_ + row.time, row.resident);
     }
   }

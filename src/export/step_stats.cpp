@@ -77,8 +77,7 @@ void write_memory(TraceWriter& trace, std::int64_t process, const DeviceStepStat
 
 StepStats export_step_stats(const Reader& run, const Selection& selection) {
   const detail::RunFolder& folder = detail::ReaderState::folder_of(run);
-  Selection one_rank = selection;
-  one_rank.rank = selection.rank.value_or(folder.writers().front().log->header().rank);
+  const Selection one_rank = detail::with_one_rank(selection, folder);
   if (selection.first_step && selection.first_step == selection.last_step && !selection.archived)
     return run.step_stats(*selection.first_step, *one_rank.rank);
   StepStats all;

@@ -13,6 +13,10 @@ struct Source {
   const NameList& names;
   /// A later attempt replayed this step and those after it.
   std::optional<std::int64_t> archived_from{};
+  /// It ran at the same time as an earlier writer of its rank, so it is not a restart of that one.
+  bool overlaps = false;
+  /// Since the rank's writer before it was last seen.
+  std::int64_t downtime_ns = 0;
 
   [[nodiscard]] bool is_archived(std::int64_t step) const noexcept { return archived_from && step >= *archived_from; }
 
@@ -26,8 +30,9 @@ struct Source {
 constexpr double seconds(auto nanoseconds) noexcept { return static_cast<double>(nanoseconds) / 1e9; }
 
 /// Training time runs from the first such slice to the last, which leaves out set-up and shut-down.
+/// Pauses are taken off it.
 constexpr bool is_training(const Slice& slice) noexcept {
-  return slice.cover != Cover::between_steps || slice.activity == Activity::input;
+  return slice.cover != Cover::paused && (slice.cover != Cover::between_steps || slice.activity == Activity::input);
 }
 
 }  // namespace stepwatch::detail

@@ -33,16 +33,8 @@ std::string describe(const Dropped& dropped) {
 
 }  // namespace
 
-RunState status_of(const pb::State& state, RunState unended) {
-  if (!state.ending) return unended;
-  const Outcome outcome = state.ending->outcome;
-  return outcome == Outcome::completed ? RunState::completed
-         : outcome == Outcome::stopped ? RunState::stopped
-                                       : RunState::failed;
-}
-
-void SummaryBuilder::add_worker(const Source& source, const pb::State& state, int attempt, RunState status,
-                                const WorkFold& fold) {
+Worker& SummaryBuilder::add_worker(const Source& source, const pb::State& state, int attempt, RunState status,
+                                   const WorkFold& fold) {
   const pb::Header& header = source.header;
   Worker& worker = summary_.workers.emplace_back(Worker{.rank = header.rank,
                                                         .attempt = attempt,
@@ -63,6 +55,7 @@ void SummaryBuilder::add_worker(const Source& source, const pb::State& state, in
   summary_.counts.spans += fold.counts().spans;
   summary_.counts.thinned += fold.counts().thinned;
   summary_.counts.dropped += worker.dropped.total();
+  return worker;
 }
 
 RunState worst_latest_status(const std::vector<Worker>& workers) {
@@ -91,20 +84,27 @@ void SummaryBuilder::set_rates() {
 }
 
 Summary SummaryBuilder::finish(const pb::Header& header, const std::vector<DeviceInfo>& devices,
-                               const WorkFold& lifetime, const TablesFold& tables) {
-  summary_.runtime = lifetime.runtime();
-  summary_.train = lifetime.train();
-  summary_.tpu = lifetime.tpu();
-  summary_.work = lifetime.work();
+                               const RankFold& lifetime) {
+  summary_.runtime = lifetime.work.runtime();
+  summary_.train = lifetime.work.train();
+  summary_.tpu = lifetime.work.tpu();
+  summary_.work = lifetime.work.work();
+  summary_.trial = lifetime.make_trial();
+  summary_.goodput = lifetime.goodput.goodput();
+  summary_.searcher_metric = lifetime.trial.ranking().searcher().metric;
   summary_.planned_steps = header.total_steps;
   summary_.devices = devices;
   for (DeviceInfo& info : summary_.devices) {
     if (info.device == Device{} && summary_.runtime.peak_cpu_memory != 0)
       info.peak_memory = summary_.runtime.peak_cpu_memory;
   }
-  tables.fill(summary_);
+  lifetime.tables.fill(summary_);
   summary_.status = worst_latest_status(summary_.workers);
   set_rates();
+  if (const std::size_t unmeasured = lifetime.trial.unmeasured().size();
+      unmeasured != 0 && summary_.status != RunState::running) {
+    warn("The size of " + text::count(unmeasured, "checkpoint") + " was never read, so the total is too low.");
+  }
   Dropped dropped;
   for (const Worker& worker : summary_.workers) dropped += worker.dropped;
   if (dropped.total() != 0) warn(describe(dropped));

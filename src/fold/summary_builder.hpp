@@ -2,13 +2,9 @@
 
 #include <vector>
 
-#include "fold/tables_fold.hpp"
-#include "fold/work_fold.hpp"
+#include "fold/rank_fold.hpp"
 
 namespace stepwatch::detail {
-
-/// How a writer ended, or else `unended`.
-RunState status_of(const pb::State& state, RunState unended);
 
 RunState worst_latest_status(const std::vector<Worker>& workers);
 
@@ -16,12 +12,11 @@ RunState worst_latest_status(const std::vector<Worker>& workers);
 class SummaryBuilder {
  public:
   /// Workers come by rank, and a rank's by attempt.
-  void add_worker(const Source& source, const pb::State& state, int attempt, RunState status, const WorkFold& fold);
+  Worker& add_worker(const Source& source, const pb::State& state, int attempt, RunState status, const WorkFold& fold);
   void warn(std::string sentence) { summary_.warnings.push_back(std::move(sentence)); }
 
   /// The arguments are of the lowest rank: its latest writer's, and the folds of all its attempts.
-  Summary finish(const pb::Header& header, const std::vector<DeviceInfo>& devices, const WorkFold& lifetime,
-                 const TablesFold& tables);
+  Summary finish(const pb::Header& header, const std::vector<DeviceInfo>& devices, const RankFold& lifetime);
 
  private:
   void set_rates();

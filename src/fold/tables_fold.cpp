@@ -3,18 +3,21 @@
 #include <algorithm>
 
 #include "ring/timeline.hpp"
+#include "stepwatch/detail/trial_fold.hpp"
 
 namespace stepwatch::detail {
 
 std::string slice_name(const Slice& slice, const NameList& names) {
+  if (slice.cover == Cover::paused) return "(paused)";
   return slice.cover == Cover::between_steps ? "(between steps)"
          : slice.cover == Cover::no_phase    ? "(no phase)"
                                              : names[slice.name];
 }
 
-void TablesFold::Curve::flush() {
-  if (!open.empty()) stats.add(open.last().step, open.value());
-  open.clear();
+MetricStats TablesFold::Curve::with_open_point() const {
+  MetricStats all = stats;
+  all.add(open.last().step, open.value());
+  return all;
 }
 
 void TablesFold::add_slice(const Slice& slice, const NameList& names) {
@@ -29,20 +32,22 @@ void TablesFold::add_slice(const Slice& slice, const NameList& names) {
 }
 
 void TablesFold::add_value(const ValueRow& value, const Source& source, const Events& events) {
-  const auto key = [&] { return std::pair(source.names[value.group], source.names[value.name]); };
-  if (value.role == ValueRole::hparam) {
-    if (Json* const hparam = hparams_.find(value.name, key)) *hparam = value_as<Json>(value, events);
-  } else if (value.role == ValueRole::metric && !source.is_archived(value.step)) {
-    Curve* const curve = curves_.find(std::uint32_t{value.group} << 16U | value.name, key);
-    too_many_curves_ = too_many_curves_ || curve == nullptr;
-    if (curve == nullptr) return;
-    if (curve->open.ends_at(value)) curve->flush();
-    curve->open.add(value, events);
+  if (value.role != ValueRole::metric || source.is_archived(value.step)) return;
+  Curve* const curve = curves_.find(std::uint32_t{value.group} << 16U | value.name,
+                                    [&] { return std::pair(source.names[value.group], source.names[value.name]); });
+  too_many_curves_ = too_many_curves_ || curve == nullptr;
+  if (curve == nullptr) return;
+  if (curve->open.ends_at(value)) {
+    curve->stats.add(curve->open.last().step, curve->open.value());
+    curve->open.clear();
   }
+  curve->open.add(value, events);
+  *latest_steps_.find(value.group, [&] { return std::pair(source.names[value.group], std::string()); }) = value.step;
 }
 
 void TablesFold::add(const Source& source, const Events& events) {
   for (const Slice& slice : events.slices) {
+    if (slice.cover == Cover::paused) continue;
     if (!is_training(slice)) {
       idle_ns_ = std::min(idle_ns_ + slice.duration, max_time);
       continue;
@@ -64,16 +69,25 @@ void TablesFold::add(const Source& source, const Events& events) {
 
 void TablesFold::finish(const Source& source, const pb::State& state) {
   add(source, unfinished_events(state));
-  for (auto& [key, curve] : curves_.rows()) curve.flush();
   phases_.forget_numbers();
   curves_.forget_numbers();
   spans_.forget_numbers();
-  hparams_.forget_numbers();
+  latest_steps_.forget_numbers();
   training_began_ = false;
 }
 
+Json TablesFold::summary_metrics() const {
+  std::map<std::string, std::int64_t> latest_steps;
+  for (const auto& [key, step] : latest_steps_.rows()) latest_steps[key.first] = step;
+  nlohmann::json groups = nlohmann::json::object();  // Sorted, so that it stays quick with many names.
+  for (const auto& [key, curve] : curves_.rows()) {
+    groups[summary_key(key.first)][valid_utf8(key.second)] =
+        curve.with_open_point().summary_entry(curve.open.last().step == latest_steps[key.first]);
+  }
+  return strict_json(groups);
+}
+
 void TablesFold::fill(Summary& summary) const {
-  for (const auto& [key, value] : hparams_.rows()) summary.hparams[valid_utf8(key.second)] = strict_json(value);
   for (const auto& [key, phase] : phases_.rows())
     summary.phases.push_back({key.first, phase.activity, phase.count, seconds(phase.ns)});
   for (const auto& [key, sum] : spans_.rows()) {
@@ -81,7 +95,7 @@ void TablesFold::fill(Summary& summary) const {
   }
   std::ranges::stable_sort(summary.spans, std::greater{}, &SpanTotal::self_seconds);
   for (const auto& [key, curve] : curves_.rows()) {
-    const MetricStats& stats = curve.stats;
+    const MetricStats stats = curve.with_open_point();
     const auto if_finite = [&](double value) { return stats.finite != 0 ? std::optional(value) : std::nullopt; };
     summary.metrics.push_back({key.first, key.second, stats.points, stats.non_finite(), stats.last_step,
                                strict_json(stats.first), strict_json(stats.last), if_finite(stats.min),

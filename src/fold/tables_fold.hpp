@@ -45,7 +45,6 @@ class NamedRows {
     recent_ = {};
   }
 
-  [[nodiscard]] std::vector<std::pair<Key, Row>>& rows() noexcept { return rows_; }
   [[nodiscard]] const std::vector<std::pair<Key, Row>>& rows() const noexcept { return rows_; }
 
  private:
@@ -64,13 +63,15 @@ class NamedRows {
 /// The name of a slice's row in a table of phases.
 std::string slice_name(const Slice& slice, const NameList& names);
 
-/// Folds a rank's attempts, in order, into the summary's hyperparameters, phases, metrics and spans.
+/// Folds a rank's attempts, in order, into the summary's phases, metrics and spans.
 class TablesFold {
  public:
   void add(const Source& source, const Events& events);
   /// Ends the writer. `fill` needs this; a live run does it on a copy.
   void finish(const Source& source, const pb::State& state);
   void fill(Summary& summary) const;
+  /// A trial's `summary_metrics`.
+  [[nodiscard]] Json summary_metrics() const;
 
  private:
   struct Phase {
@@ -82,7 +83,8 @@ class TablesFold {
     StepPoint open;
     MetricStats stats;
 
-    void flush();
+    /// The last point stays open, since the next attempt may report at its step again.
+    [[nodiscard]] MetricStats with_open_point() const;
   };
 
   void add_slice(const Slice& slice, const NameList& names);
@@ -91,7 +93,8 @@ class TablesFold {
   NamedRows<Phase> phases_;
   NamedRows<Curve> curves_;
   NamedRows<SpanSum> spans_;
-  NamedRows<Json> hparams_;
+  /// The step of each group's latest value.
+  NamedRows<std::int64_t> latest_steps_;
   bool training_began_ = false;
   /// Time outside training, which counts only if more training follows.
   std::int64_t idle_ns_ = 0;

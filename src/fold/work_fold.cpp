@@ -33,7 +33,10 @@ void LossFold::fill(TrainMetrics& train) const {
 
 void WorkFold::add_slices(const Events& events) {
   for (const Slice& slice : events.slices) {
+    if (slice.cover == Cover::paused && writer_.training_start)
+      writer_.paused_ns = std::min(writer_.paused_ns + slice.duration, max_time);
     if (!is_training(slice)) continue;
+    writer_.paused_in_training_ns = writer_.paused_ns;
     if (!writer_.training_start) writer_.training_start = slice.start;
     writer_.training_end = slice.end();
     if (slice.activity == Activity::compute) compute_ns_ += static_cast<std::uint64_t>(slice.duration);
@@ -44,15 +47,11 @@ void WorkFold::add_slices(const Events& events) {
 }
 
 void WorkFold::add_values(const Source& source, const Events& events) {
-  for (; !writer_.loss_name && writer_.names_searched < source.names.names.size(); ++writer_.names_searched) {
-    if (source.names.names[writer_.names_searched] == source.header.loss_metric) {
-      writer_.loss_name = static_cast<NameId>(writer_.names_searched);
-    }
-  }
+  const auto loss_name = writer_.loss_name.find(source.names, source.header.loss_metric);
   for (const ValueRow& value : events.values) {
     if (value.role != ValueRole::metric) continue;
     ++counts_.metrics;
-    if (value.name == writer_.loss_name && value.group == training_group && !source.is_archived(value.step)) {
+    if (value.name == loss_name && value.group == training_group && !source.is_archived(value.step)) {
       loss_.add(value, events);
     }
   }
@@ -84,7 +83,7 @@ void WorkFold::finish(const Source& source, const pb::State& state, const std::v
   loss_.fill(train_);
 
   const std::int64_t start = writer_.training_start.value_or(0);
-  work_.seconds += seconds(writer_.training_end - start);
+  work_.seconds += seconds(writer_.training_end - start - writer_.paused_in_training_ns);
   counts_.steps = work_.steps;
   train_.samples = work_.samples;
   train_.wall_s = work_.seconds;

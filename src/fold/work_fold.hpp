@@ -53,8 +53,10 @@ class WorkFold {
   struct PerWriter {
     std::optional<std::int64_t> training_start;
     std::int64_t training_end = 0;
-    std::size_t names_searched = 0;
-    std::optional<NameId> loss_name;
+    /// Pauses so far, and those of them that lie between the two times above.
+    std::int64_t paused_ns = 0;
+    std::int64_t paused_in_training_ns = 0;
+    NameSearch loss_name;
     std::uint64_t compile_phase_ns = 0;
   } writer_;
 

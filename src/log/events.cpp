@@ -39,7 +39,7 @@ void Events::clear() noexcept {
   spans.clear();
   span_sums.clear();
   allocations.clear();
-  memory.clear();
+  process.clear();
   thinned = {};
   restored = false;
 }
@@ -60,7 +60,7 @@ void Events::take(Events& later) {
 
 bool Events::empty() const noexcept {
   return slices.empty() && steps.empty() && epochs.empty() && values.empty() && spans.empty() && span_sums.empty() &&
-         allocations.empty() && memory.empty() && thinned.steps.empty();
+         allocations.empty() && process.empty() && thinned.steps.empty();
 }
 
 }  // namespace stepwatch::detail

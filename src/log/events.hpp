@@ -33,8 +33,23 @@ struct NameList {
   }
 };
 
+/// Finds one name's id in a list that grows.
+class NameSearch {
+ public:
+  std::optional<NameId> find(const NameList& list, std::string_view name) {
+    for (; !found_ && searched_ < list.names.size(); ++searched_) {
+      if (list.names[searched_] == name) found_ = static_cast<NameId>(searched_);
+    }
+    return found_;
+  }
+
+ private:
+  std::size_t searched_ = 0;
+  std::optional<NameId> found_;
+};
+
 /// What covers a slice. A phase or span that an activity span interrupts goes on in a `_resumed` slice.
-enum class Cover : std::uint8_t { between_steps, no_phase, phase, phase_resumed, span, span_resumed };
+enum class Cover : std::uint8_t { between_steps, no_phase, phase, phase_resumed, span, span_resumed, paused };
 
 /// Slices divide the training thread's time without overlap.
 struct Slice {
@@ -114,11 +129,12 @@ struct AllocationRow {
   NameId allocator = no_name;
 };
 
-/// The process's memory at a commit.
-struct MemoryRow {
+/// The process's memory and CPU time at a commit.
+struct ProcessRow {
   std::int64_t step = 0;
   std::int64_t time = 0;
   std::uint64_t resident = 0;
+  std::uint64_t cpu_ns = 0;
 };
 
 using pb::SpanSum;
@@ -138,18 +154,18 @@ std::vector<SpanSum> sum_spans(std::span<const SpanRow> spans);
 
 /// Slices, steps, epochs and each thread's spans are in the order in which they ended.
 struct Events {
-  std::vector<Slice> slices;
-  std::vector<StepRow> steps;
-  std::vector<pb::Epoch> epochs;
-  std::vector<ValueRow> values;
-  std::vector<std::string> texts;
-  std::vector<SpanRow> spans;
+  std::vector<Slice> slices{};
+  std::vector<StepRow> steps{};
+  std::vector<pb::Epoch> epochs{};
+  std::vector<ValueRow> values{};
+  std::vector<std::string> texts{};
+  std::vector<SpanRow> spans{};
   /// Totals of `spans`. A reader can ask for these without the rows.
-  std::vector<SpanSum> span_sums;
-  std::vector<AllocationRow> allocations;
+  std::vector<SpanSum> span_sums{};
+  std::vector<AllocationRow> allocations{};
   // Only a replay gives the rest.
-  std::vector<MemoryRow> memory;
-  pb::Thinned thinned;
+  std::vector<ProcessRow> process{};
+  pb::Thinned thinned{};
   /// The spans and allocations are a slow step's, written after thinned totals had counted them.
   bool restored = false;
 

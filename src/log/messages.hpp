@@ -13,6 +13,7 @@
 #include "stepwatch/enums.hpp"
 #include "stepwatch/records/device_info.hpp"
 #include "stepwatch/records/dropped.hpp"
+#include "stepwatch/records/rendezvous_info.hpp"
 
 namespace stepwatch::detail::pb {
 
@@ -55,6 +56,11 @@ struct Header {
   STEPWATCH_FIELD(9, total_steps, std::optional<std::int64_t>);
   STEPWATCH_FIELD(10, loss_metric, std::string);
   STEPWATCH_FIELD(11, lanes, std::vector<Device>);
+  STEPWATCH_FIELD(12, searcher_metric, std::string);
+  STEPWATCH_FIELD(13, larger_is_better, bool);
+  STEPWATCH_FIELD(14, trial_id, std::int32_t);
+  STEPWATCH_FIELD(15, experiment_id, std::int32_t);
+  STEPWATCH_FIELD(16, rendezvous, RendezvousInfo);
 };
 
 struct Names {
@@ -113,6 +119,7 @@ struct TimelineState {
   STEPWATCH_FIELD(6, phase, std::optional<OpenLabel>);
   STEPWATCH_FIELD(7, activities, std::vector<OpenLabel>);
   STEPWATCH_FIELD(8, dropping_steps, bool);
+  STEPWATCH_FIELD(9, paused, bool);
 };
 
 struct OpenSpan {
@@ -159,6 +166,7 @@ struct State {
   STEPWATCH_FIELD(9, totals, DeviceTotals);
   STEPWATCH_FIELD(10, thinning, Thinning);
   STEPWATCH_FIELD(11, resident_memory, std::uint64_t);
+  STEPWATCH_FIELD(12, cpu_ns, std::uint64_t);
 };
 
 }  // namespace stepwatch::detail::pb

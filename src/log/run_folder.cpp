@@ -87,8 +87,9 @@ void mark_archived(std::span<Lifetime> writers) {
 
 bool RunFolder::refresh() {
   bool changed = false;
-  for (const auto& [name, segments] : list_writers(path_)) {
-    if (rank_ && name.rank != *rank_) continue;
+  const auto listed = list_writers(path_);
+  for (const auto& [name, segments] : listed) {
+    if (rank_ && name.rank != *rank_ && !(with_lowest_ && name.rank == listed.begin()->first.rank)) continue;
     if (segments.empty()) {  // A writer that is just starting has a ring, and nothing in it yet.
       const auto ring = DeadRing::read(name.ring_path(path_));
       if (!ring || !ring->header()) continue;
@@ -101,7 +102,16 @@ bool RunFolder::refresh() {
   mark_archived(writers);
   std::ranges::stable_sort(writers, {}, [](const Lifetime& of) { return of.header().rank; });
   placed_.clear();
-  for (const Lifetime& of : writers) placed_.push_back(of.writer);
+  const Lifetime* previous = nullptr;
+  for (Lifetime& of : writers) {
+    if (!of.writer.overlaps) {
+      const bool follows =
+          previous != nullptr && previous->header().rank == of.header().rank && previous->header().start_unix_ns != 0;
+      of.writer.downtime_ns = follows && of.start > previous->end ? of.start - previous->end : 0;
+      previous = &of;
+    }
+    placed_.push_back(of.writer);
+  }
   return changed;
 }
 

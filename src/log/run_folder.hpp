@@ -11,22 +11,23 @@
 
 namespace stepwatch::detail {
 
-/// A writer, placed among the attempts of its run.
+/// A writer, placed among the attempts of its run. `Source` explains the fields.
 struct PlacedWriter {
   const WriterLog* log = nullptr;
   int attempt = 1;
   std::optional<std::int64_t> archived_from{};
-  /// It ran at the same time as an earlier writer of its rank, so it is not a restart of that one.
   bool overlaps = false;
+  std::int64_t downtime_ns = 0;
 
-  [[nodiscard]] Source source() const { return {log->header(), log->names(), archived_from}; }
+  [[nodiscard]] Source source() const { return {log->header(), log->names(), archived_from, overlaps, downtime_ns}; }
 };
 
 /// The writers in a run's folder, and the attempts that they make up.
 class RunFolder {
  public:
-  /// With a rank, other ranks' files are not opened.
-  explicit RunFolder(std::string path, std::optional<int> rank = {}) : path_(std::move(path)), rank_(rank) {}
+  /// With a rank, only its files are opened, and the lowest rank's if `with_lowest`.
+  explicit RunFolder(std::string path, std::optional<int> rank = {}, bool with_lowest = false)
+      : path_(std::move(path)), rank_(rank), with_lowest_(with_lowest) {}
 
   /// True if anything is new. Throws `NewerFormat`, or `std::system_error`.
   bool refresh();
@@ -38,6 +39,7 @@ class RunFolder {
  private:
   std::string path_;
   std::optional<int> rank_;
+  bool with_lowest_;
   std::map<WriterName, WriterLog> logs_;
   std::vector<PlacedWriter> placed_;
 };

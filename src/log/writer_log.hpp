@@ -22,7 +22,7 @@ struct Wanted {
   bool span_sums = false;
   bool spans = false;
   bool allocations = false;
-  bool memory = false;
+  bool process = false;
   /// Chunks of values, spans and allocations that lie wholly outside these steps are passed over.
   std::int64_t first_step = INT64_MIN;
   std::int64_t last_step = INT64_MAX;

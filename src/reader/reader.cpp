@@ -11,10 +11,6 @@ namespace {
 
 using detail::PlacedWriter;
 
-RunState status_of(const PlacedWriter& writer) {
-  return detail::status_of(writer.log->state(), writer.log->is_running() ? RunState::running : RunState::died);
-}
-
 /// A few runs that lie directly inside a folder, which is what a user who names it probably meant.
 std::string runs_inside(const std::string& folder) {
   std::string found;
@@ -53,7 +49,7 @@ std::optional<std::string> missing_ranks(const std::vector<PlacedWriter>& writer
 
 }  // namespace
 
-Reader open(detail::Folder folder) {
+Reader open(detail::PathArgument folder) {
   const std::string path(folder.path);
   auto state = std::make_unique<detail::ReaderState>(detail::ReaderState{detail::RunFolder(path), {}});
   if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
@@ -79,7 +75,7 @@ bool Reader::refresh() {
 RunState Reader::status() const {
   std::vector<Worker> workers;
   for (const PlacedWriter& writer : state_->folder.writers()) {
-    workers.push_back({.rank = writer.log->header().rank, .attempt = writer.attempt, .status = status_of(writer)});
+    workers.push_back({.rank = writer.log->header().rank, .attempt = writer.attempt, .status = status_of(*writer.log)});
   }
   return detail::worst_latest_status(workers);
 }
@@ -106,31 +102,57 @@ std::vector<std::string> Reader::warnings() const {
 }
 
 Summary Reader::summary() const {
-  detail::SummaryBuilder builder;
-  detail::WorkFold lifetime;
-  detail::TablesFold tables;
-  const detail::WriterLog* latest = state_->folder.writers().front().log;
-  detail::for_each_writer(state_->folder, {}, [&](const PlacedWriter& writer, const detail::StepFilter& /*filter*/) {
-    const detail::WriterLog& log = *writer.log;
-    const bool is_lowest_rank = log.header().rank == latest->header().rank;
-    const detail::Source own{log.header(), log.names()};
-    const detail::Source surviving = writer.source();
+  const detail::RunFolder& folder = state_->folder;
+  const detail::WriterLog* latest = folder.writers().front().log;
+  const int lowest_rank = latest->header().rank;
+
+  struct OwnFigures {
     detail::WorkFold work;
-    log.replay({.timeline = true, .values = true, .span_sums = true}, [&](const detail::Events& events) {
-      work.add(own, events);
-      if (!is_lowest_rank) return;
-      lifetime.add(surviving, events);
-      tables.add(surviving, events);
-    });
-    work.finish(own, log.state(), log.devices());
-    builder.add_worker(own, log.state(), writer.attempt, status_of(writer), work);
-    if (!is_lowest_rank) return;
-    lifetime.finish(surviving, log.state(), log.devices());
-    tables.finish(surviving, log.state());
-    latest = &log;
+    std::uint64_t lost_steps = 0;
+  };
+  std::map<const PlacedWriter*, OwnFigures> own;
+  const auto add_own = [&](const PlacedWriter& writer, const detail::Events& events) {
+    own[&writer].work.add({writer.log->header(), writer.log->names()}, events);
+    for (const detail::StepRow& step : events.steps)
+      own[&writer].lost_steps += writer.source().is_archived(step.number) ? 1U : 0U;
+  };
+  detail::RankFold lifetime;
+  detail::reading(folder.path(), [&] { fold_rank(folder, lowest_rank, lifetime, add_own); });
+
+  detail::SummaryBuilder builder;
+  for_each_writer(folder, {}, [&](const PlacedWriter& writer, const detail::StepFilter& /*filter*/) {
+    const detail::WriterLog& log = *writer.log;
+    if (log.header().rank == lowest_rank) {
+      latest = &log;
+    } else {
+      log.replay({.timeline = true, .values = true, .span_sums = true},
+                 [&](const detail::Events& events) { add_own(writer, events); });
+    }
+    OwnFigures& figures = own[&writer];
+    const detail::Source source{log.header(), log.names()};
+    const auto& open_step = log.state().timeline.step;
+    figures.work.finish(source, log.state(), log.devices());
+    builder.add_worker(source, log.state(), writer.attempt, status_of(log), figures.work).lost_steps =
+        figures.lost_steps + (open_step && writer.source().is_archived(open_step->number) ? 1 : 0);
+    own.erase(&writer);
   });
   for (std::string& sentence : warnings()) builder.warn(std::move(sentence));
-  return builder.finish(latest->header(), latest->devices(), lifetime, tables);
+  return builder.finish(latest->header(), latest->devices(), lifetime);
+}
+
+Trial Reader::trial() const {
+  detail::RankFold fold;
+  detail::reading(state_->folder.path(),
+                  [&] { fold_rank(state_->folder, *with_one_rank({}, state_->folder).rank, fold); });
+  return fold.make_trial();
+}
+
+std::optional<Checkpoint> Reader::latest_checkpoint(int rank) const {
+  return detail::reading(state_->folder.path(), [&] { return find_checkpoint(state_->folder, rank, false); });
+}
+
+std::optional<Checkpoint> Reader::best_checkpoint(int rank) const {
+  return detail::reading(state_->folder.path(), [&] { return find_checkpoint(state_->folder, rank, true); });
 }
 
 }  // namespace stepwatch

@@ -84,6 +84,14 @@ class StepJoiner {
 };
 
 }  // namespace
+
+void give_steps(const PlacedWriter& writer, const StepFilter& filter,
+                const std::function<void(const StepRecord&)>& visit) {
+  StepJoiner joiner(writer, filter, visit);
+  writer.log->replay({.timeline = true}, [&](const Events& events) { joiner.add(events, true); });
+  joiner.add(unfinished_events(writer.log->state()), false);
+}
+
 }  // namespace detail
 
 using detail::Events;
@@ -161,11 +169,8 @@ TPUStats Reader::tpu_stats(int rank) const {
 }
 
 void Reader::for_each_step(const std::function<void(const StepRecord&)>& visit, const Selection& selection) const {
-  for_each_writer(state_->folder, selection, [&](const PlacedWriter& writer, const StepFilter& filter) {
-    detail::StepJoiner joiner(writer, filter, visit);
-    writer.log->replay({.timeline = true}, [&](const Events& events) { joiner.add(events, true); });
-    joiner.add(detail::unfinished_events(writer.log->state()), false);
-  });
+  for_each_writer(state_->folder, selection,
+                  [&](const PlacedWriter& writer, const StepFilter& filter) { give_steps(writer, filter, visit); });
 }
 
 void Reader::for_each_span(const std::function<void(const SpanRecord&)>& visit, const Selection& selection) const {

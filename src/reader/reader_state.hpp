@@ -52,6 +52,19 @@ class StepFilter {
   std::optional<std::int64_t> hidden_from_;
 };
 
+/// The selection with its rank, or else the lowest. Throws an `Error` if the run has no such rank.
+inline Selection with_one_rank(Selection selection, const RunFolder& folder) {
+  const int rank = selection.rank.emplace(selection.rank.value_or(folder.writers().front().log->header().rank));
+  if (std::ranges::none_of(folder.writers(),
+                           [&](const PlacedWriter& writer) { return writer.log->header().rank == rank; })) {
+    throw Error(folder.path() + " has no rank " + std::to_string(rank));
+  }
+  return selection;
+}
+
+void give_steps(const PlacedWriter& writer, const StepFilter& filter,
+                const std::function<void(const StepRecord&)>& visit);
+
 /// Calls `visit` with each writer that the selection takes, and its filter.
 template <class Visit>
 void for_each_writer(const RunFolder& folder, const Selection& selection, const Visit& visit) {

@@ -93,7 +93,7 @@ class MainDecoder {
       case RecordKind::long_value: decode_long_value(record, cursor); return true;
       case RecordKind::foreign_span_end: return decode_foreign_end(record, cursor);
       default:
-        if (kind_of(record) < RecordKind::step_begin || kind_of(record) > RecordKind::activity_end) break;
+        if (kind_of(record) < RecordKind::step_begin || kind_of(record) > RecordKind::pause) break;
         decode_mark(record, source);
         return true;
     }
@@ -103,8 +103,8 @@ class MainDecoder {
 
   void decode_mark(const Record& record, Source& source) {
     const RecordKind kind = kind_of(record);
-    const bool has_operand =
-        kind == RecordKind::step_begin || kind == RecordKind::epoch_begin || kind >= RecordKind::activity_begin;
+    const bool has_operand = kind == RecordKind::step_begin || kind == RecordKind::epoch_begin ||
+                             kind == RecordKind::activity_begin || kind == RecordKind::activity_end;
     if (has_operand && !source.cursor.has_operands(1)) return;
     const std::uint64_t operand = has_operand ? source.cursor.operand(0) : 0;
     source.cursor.consume(has_operand ? 1 : 0);
@@ -124,6 +124,7 @@ class MainDecoder {
       case RecordKind::epoch_begin: return timeline_.begin_epoch(static_cast<std::int64_t>(operand));
       case RecordKind::epoch_end: return timeline_.end_epoch();
       case RecordKind::activity_begin: return timeline_.begin_activity(name_of(record), activity, operand);
+      case RecordKind::pause: return timeline_.set_paused(argument_of(record) != 0);
       default: return timeline_.end_activity(operand);
     }
   }

@@ -12,7 +12,9 @@ void Timeline::add_slice(pb::OpenLabel& label, Cover cover, std::int64_t duratio
 
 void Timeline::advance(std::int64_t time) {
   const std::int64_t duration = std::max<std::int64_t>(time - state_.sliced_until, 1);
-  if (!state_.activities.empty()) {
+  if (state_.paused) {
+    out_.slices.push_back({state_.sliced_until, duration, no_name, Activity::other, Cover::paused});
+  } else if (!state_.activities.empty()) {
     add_slice(state_.activities.back(), Cover::span, duration);
   } else if (state_.phase) {
     add_slice(*state_.phase, Cover::phase, duration);
@@ -42,7 +44,7 @@ void Timeline::begin_step(std::int64_t number) {
   if (state_.epoch) state_.step->epoch = state_.epoch->number;
   if (!state_.first_step) state_.first_step = number;
   state_.last_step = number;
-  state_.dropping_steps = false;
+  state_.dropping_steps = state_.paused = false;
 }
 
 void Timeline::end_step() {

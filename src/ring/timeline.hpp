@@ -7,7 +7,7 @@
 namespace stepwatch::detail {
 
 /// Turns the beginnings and ends of epochs, steps, phases and activity spans into rows. Each moment
-/// goes to the innermost activity span, else the open phase, else the step, else the gap between steps.
+/// goes to a pause, else the innermost activity span, else the open phase, else the step, else the gap between steps.
 class Timeline {
  public:
   Timeline(pb::TimelineState& state, Events& out) noexcept : state_(state), out_(out) {}
@@ -17,6 +17,7 @@ class Timeline {
   /// Until the next step, time between steps gets no slice: it holds steps that were dropped.
   void drop_steps() noexcept { state_.dropping_steps = true; }
 
+  void set_paused(bool paused) noexcept { state_.paused = paused; }
   void begin_epoch(std::int64_t number);
   void end_epoch();
   void begin_step(std::int64_t number);

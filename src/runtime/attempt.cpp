@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "log/notes.hpp"
 #include "ring/dead_ring.hpp"
+#include "runtime/checkpoint_sizes.hpp"
 #include "runtime/device_sampler.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/progress_line.hpp"
@@ -18,16 +20,25 @@ pb::Header make_header(const Options& options) {
   const std::int64_t unix_ns = os::unix_ns();
   const std::int64_t boot_ns = os::boot_ns();
   const Launch launch = find_launch(options);
+  const auto slots = launch.world_size == 1 ? 1 : launch.local_size;
+  const os::ProcessIdentity process = os::this_process();
   return {.writer_id = os::random_id(),
           .rank = launch.rank,
           .world_size = launch.world_size,
           .start_unix_ns = unix_ns,
           .start_boot_ns = boot_ns,
-          .process = os::this_process(),
+          .process = process,
           .launch = launch.id,
           .total_steps = options.total_steps,
           .loss_metric = options.loss_metric,
-          .lanes = options.devices};
+          .lanes = options.devices,
+          .searcher_metric = options.searcher.metric,
+          .larger_is_better = !options.searcher.smaller_is_better,
+          .trial_id = options.trial_id,
+          .experiment_id = options.experiment_id,
+          .rendezvous = {{launch.address.empty() ? process.host : launch.address},
+                         launch.rank,
+                         slots ? std::vector{*slots} : std::vector<int>{}}};
 }
 
 }  // namespace
@@ -86,24 +97,66 @@ void Attempt::warn_of_starting_over(const History& history) {
                      "To go on from a checkpoint call Run::resume_from, or give a new run its own folder");
 }
 
+void Attempt::measure_checkpoints(const std::vector<Checkpoint>& checkpoints) {
+  for (const Checkpoint& checkpoint : checkpoints) {
+    std::string problem;
+    view_.add_checkpoint_size(measure_checkpoint(checkpoint, folder_, problem));
+    if (!problem.empty()) warnings_.warn(Warnings::Topic::checkpoint, problem);
+  }
+  if (!checkpoints.empty()) writer_.wake();
+}
+
 void Attempt::run_keeper() {
   const History history = read_history(folder_, header_);
   view_.set_attempt(history.attempt);
   thinner_.count_earlier_bytes(history.detail_bytes);
-  history_is_read_ = true;
-  const bool syncs = options_.sync_interval > 0ms;
+  measure_checkpoints(history.unmeasured);
+  keeper_jobs_done_ = 1;
   save_dead_rings();
-  for (bool last = false; !last;) {
+  const bool syncs = options_.sync_interval > 0ms;
+  const std::chrono::milliseconds interval = syncs ? options_.sync_interval : 24h;
+  for (os::Deadline sync_due(interval);; wake_keeper_.wait(sync_due)) {
+    const bool last = closed_;
     warn_of_starting_over(history);
-    const bool woken = wake_keeper_.wait(os::Deadline(syncs ? options_.sync_interval : 24h));
-    last = closed_;
-    if (syncs && (last || !woken)) log_.sync();
+    if (const std::uint64_t jobs = keeper_jobs_; jobs != keeper_jobs_done_) {
+      measure_checkpoints(view_.unmeasured_checkpoints());
+      keeper_jobs_done_ = jobs;
+    }
+    if (!last && !sync_due.passed()) continue;
+    if (syncs) log_.sync();
+    if (last) return;
+    sync_due = os::Deadline(interval);
   }
-  warn_of_starting_over(history);
+}
+
+void Attempt::await_keeper() noexcept {
+  // Worth a short wait, once for each job, but not the scan of a month's log or a stalled sync.
+  const std::uint64_t jobs = keeper_jobs_;
+  if (keeper_jobs_awaited_.exchange(jobs) == jobs || os::OwnWork::is_under_way()) return;
+  os::poll_until(os::Deadline(std::min<std::chrono::milliseconds>(options_.deadline / 4, 1s)),
+                 [&] { return keeper_jobs_done_ >= jobs; });
+}
+
+void Attempt::add_note(std::string_view kind, std::int64_t step, std::string_view text) {
+  if (!recorder_.is_open()) return;
+  recorder_.report(ValueRole::note, "", step, kind, {ValueType::text, 0, text});
+  if (kind == note::checkpoint) {
+    ++keeper_jobs_;
+    wake_keeper_.raise();
+  } else if (kind == note::cancel) {
+    const std::lock_guard lock(cancel_mutex_);
+    cancel_reason_ = text;
+  }
+}
+
+std::optional<Checkpoint> Attempt::find_checkpoint(bool best) {
+  flush();
+  return read_checkpoint(folder_, header_.rank, best);
 }
 
 bool Attempt::flush() noexcept {
   if (forked_) return false;
+  if (keeper_jobs_ > 1) await_keeper();
   try {
     if (writer_.flush(os::Deadline(options_.deadline))) return true;
     writer_.check_for_stall(options_.deadline / 2);
@@ -118,7 +171,12 @@ void Attempt::close(Outcome outcome, std::string_view reason) noexcept {
   recorder_.close();
   RingHeader::Control& control = ring_.header().control;
   control.close_ticks = clock_.ticks();
-  reason.copy(control.reason, sizeof control.reason - 1);
+  {
+    const std::lock_guard lock(cancel_mutex_);
+    if (cancel_reason_ && outcome != Outcome::failed) outcome = Outcome::stopped;
+    (reason.empty() && cancel_reason_ ? *cancel_reason_ : reason).copy(control.reason, sizeof control.reason - 1);
+  }
+  await_keeper();
   // The last commit should hold the probes' last readings, but they get only part of the time.
   wake_sampler_.raise();
   const bool sampled =
@@ -151,12 +209,7 @@ Status Attempt::status() {
   return {recorder_.is_open(), warnings_.first_fault(), view_.dropped(), ring_.place()};
 }
 
-LiveView* Attempt::view() noexcept {
-  if (forked_) return nullptr;
-  // The attempt's number is worth a short wait, once, but not a scan of a month's log.
-  if (!os::poll_until(os::Deadline(100ms), [&] { return history_is_read_.load(); })) history_is_read_ = true;
-  return &view_;
-}
+LiveView* Attempt::view() noexcept { return forked_ ? nullptr : &view_; }
 
 StepStats Attempt::step_stats(std::int64_t step) {
   if (forked_) return {};

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "runtime/history.hpp"
@@ -11,7 +12,8 @@
 namespace stepwatch::detail {
 
 /// All the state of one `Run`, and its three background threads: the writer, the sampler, whose probes may
-/// hang, and the keeper, whose syncs may. Each thread holds a reference, so `close` can leave one behind.
+/// hang, and the keeper, whose syncs and looks at other files may. Each thread holds a reference, so `close` can leave
+/// one behind.
 ///
 /// What a `Run` calls is virtual, so that it reaches the library copy that made this object.
 class Attempt : public std::enable_shared_from_this<Attempt> {
@@ -30,6 +32,11 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   /// Null in a forked child, where another thread may have held its lock.
   [[nodiscard]] virtual LiveView* view() noexcept;
   [[nodiscard]] virtual StepStats step_stats(std::int64_t step);
+  virtual void add_note(std::string_view kind, std::int64_t step, std::string_view text);
+  [[nodiscard]] virtual std::optional<Checkpoint> find_checkpoint(bool best);
+  /// Gives the keeper a moment to learn the attempt's number and the latest checkpoints' sizes.
+  virtual void await_keeper() noexcept;
+  [[nodiscard]] const std::string& folder() const noexcept { return folder_; }
 
   /// In a forked child: the rings, files and threads are the parent's.
   void become_inert() noexcept;
@@ -39,6 +46,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   void run_sampler();
   void run_keeper();
   void warn_of_starting_over(const History& history);
+  void measure_checkpoints(const std::vector<Checkpoint>& checkpoints);
 
   const std::string folder_;
   const Options options_;
@@ -55,7 +63,12 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   os::Signal wake_keeper_;
   RingRecorder recorder_;
 
-  std::atomic<bool> history_is_read_{false};
+  /// The keeper's jobs, of which reading the history is the first: asked for, done, and given up on.
+  std::atomic<std::uint64_t> keeper_jobs_{1};
+  std::atomic<std::uint64_t> keeper_jobs_done_{0};
+  std::atomic<std::uint64_t> keeper_jobs_awaited_{0};
+  std::mutex cancel_mutex_;
+  std::optional<std::string> cancel_reason_;
   std::atomic<bool> closing_{false};
   std::atomic<bool> closed_{false};
   std::atomic<bool> released_{false};

@@ -2,28 +2,44 @@
 
 #include <algorithm>
 
+#include "fold/rank_fold.hpp"
 #include "fold/step_stats_fold.hpp"
-#include "log/run_folder.hpp"
+#include "log/chunks.hpp"
 
 namespace stepwatch::detail {
 
-History read_history(const std::string& folder, const pb::Header& own) {
+History read_history(const std::string& folder, const pb::Header& own) try {
   History history;
   RunFolder run(folder, own.rank);
-  try {
-    run.refresh();
-  } catch (const std::runtime_error&) {
-    return history;
-  }
+  run.refresh();
   for (const PlacedWriter& writer : run.writers()) {
     if (writer.log->header().writer_id == own.writer_id) history.attempt = writer.attempt;
   }
+  RunTrialFold trial;
   for (const PlacedWriter& writer : run.writers()) {
     if (writer.attempt >= history.attempt) continue;
-    history.last_step = std::max(history.last_step, writer.log->state().timeline.last_step);
-    history.detail_bytes += writer.log->state().thinning.detail_bytes;
+    const WriterLog& log = *writer.log;
+    history.last_step = std::max(history.last_step, log.state().timeline.last_step);
+    history.detail_bytes += log.state().thinning.detail_bytes;
+    log.replay({.values = true}, [&](const Events& events) { trial.add(writer.source(), events); });
+    trial.finish(writer.source(), log.state(), writer.attempt, status_of(log));
   }
+  history.unmeasured = trial.unmeasured();
   return history;
+} catch (const std::runtime_error&) {
+  return {};
+}
+
+std::optional<Checkpoint> read_checkpoint(const std::string& folder, int rank, bool best) try {
+  RunFolder run(folder, rank, true);
+  run.refresh();
+  return find_checkpoint(run, rank, best);
+} catch (const std::system_error& error) {
+  if (error.code() == std::errc::no_such_file_or_directory || error.code() == std::errc::not_a_directory)
+    return std::nullopt;
+  throw Error(error.what());
+} catch (const NewerFormat& error) {
+  throw Error("cannot read " + folder + ": " + error.what());
 }
 
 StepStats read_own_step(const std::string& folder, const pb::Header& own, std::int64_t step) {

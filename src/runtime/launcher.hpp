@@ -15,6 +15,9 @@ struct Launch {
   std::optional<int> world_size;
   /// The same for every rank of one start of the job; empty if the launcher gives nothing like that.
   std::string id;
+  /// Where the ranks meet, and how many this host has, if the launcher says.
+  std::string address{};
+  std::optional<int> local_size{};
 };
 
 /// Rank and size come from one source, the first of: the options, torchrun, Open MPI, MPICH and srun.

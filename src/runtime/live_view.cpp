@@ -2,6 +2,7 @@
 
 #include "fold/step_stats_fold.hpp"
 #include "fold/summary_builder.hpp"
+#include "log/notes.hpp"
 #include "ring/cursor.hpp"
 #include "stepwatch/detail/process_memory.hpp"
 
@@ -18,7 +19,9 @@ std::uint64_t peak_memory() { return ProcessMemoryProbe().peak_memory().value.va
 }  // namespace
 
 LiveView::LiveView(const pb::Header& header, RingFile& ring, RunClock& clock)
-    : header_(header), ring_(ring), clock_(clock) {}
+    : header_(header), ring_(ring), clock_(clock) {
+  fold_.trial.set_searcher(header);
+}
 
 bool LiveView::drain_once(const std::vector<LaneHeads>& heads, bool closed) {
   if (state_.ending) return false;
@@ -27,8 +30,7 @@ bool LiveView::drain_once(const std::vector<LaneHeads>& heads, bool closed) {
   state_.clock = clock_.anchor();
   state_.refused = ring.refused();
   const bool more = drain(heads, state_.clock.time, state_, drained_).more;
-  work_.add(source(), drained_);
-  tables_.add(source(), drained_);
+  fold_.add(source(), drained_);
   recent_.add(drained_);
   for (const StepRow& step : drained_.steps) recent_steps_.push_back(step.number);
   while (recent_steps_.size() > max_recent_steps) recent_steps_.pop_front();
@@ -63,6 +65,7 @@ void LiveView::take_batch(Batch& batch) {
   batch.new_devices = std::exchange(devices_changed_, false) ? std::optional(pb::Devices{devices_}) : std::nullopt;
   batch.state = state_;
   batch.state.resident_memory = resident;
+  batch.state.cpu_ns = static_cast<std::uint64_t>(os::process_cpu_ns());
   for (pb::LaneState& lane : batch.state.lanes) {
     if (lane.spans.size() > max_stored_depth) lane.spans.erase(lane.spans.begin(), lane.spans.end() - max_stored_depth);
   }
@@ -105,7 +108,7 @@ WorkFold LiveView::work() {
   const std::uint64_t peak = peak_memory();
   const std::lock_guard lock(mutex_);
   drain_all(peak);
-  WorkFold work = work_;
+  WorkFold work = fold_.work;
   work.finish(source(), state_, devices_);
   return work;
 }
@@ -114,13 +117,12 @@ Summary LiveView::summary() {
   const std::uint64_t peak = peak_memory();
   const std::lock_guard lock(mutex_);
   drain_all(peak);
-  WorkFold work = work_;
-  TablesFold tables = tables_;
-  work.finish(source(), state_, devices_);
-  tables.finish(source(), state_);
+  RankFold fold = fold_;
+  const RunState status = status_of(state_, RunState::running);
+  fold.finish(source(), state_, devices_, attempt_, status);
   SummaryBuilder builder;
-  builder.add_worker(source(), state_, attempt_, status_of(state_, RunState::running), work);
-  Summary summary = builder.finish(header_, devices_, work, tables);
+  builder.add_worker(source(), state_, attempt_, status, fold.work);
+  Summary summary = builder.finish(header_, devices_, fold);
   summary.counts.thinned = thinned_;
   return summary;
 }
@@ -137,6 +139,24 @@ std::optional<StepStats> LiveView::step_stats(std::int64_t step) {
                                                      : has_ended ? *std::next(found)
                                                                  : step));
   return rows ? std::optional(make_step_stats(source(), *rows)) : std::nullopt;
+}
+
+std::vector<Checkpoint> LiveView::unmeasured_checkpoints() {
+  const std::lock_guard lock(mutex_);
+  drain_all(0);
+  return fold_.trial.unmeasured();
+}
+
+void LiveView::add_checkpoint_size(std::string text) {
+  const std::lock_guard lock(mutex_);
+  Events events{.values = {{.time = state_.time,
+                            .group = no_name,
+                            .name = note::checkpoint_size_id,
+                            .role = ValueRole::note,
+                            .type = ValueType::text}},
+                .texts = {std::move(text)}};
+  fold_.trial.add(source(), events);
+  pending_.take(events);
 }
 
 std::optional<Events> LiveView::recall(std::int64_t step) const {

@@ -4,8 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "fold/tables_fold.hpp"
-#include "fold/work_fold.hpp"
+#include "fold/rank_fold.hpp"
 #include "ring/drain.hpp"
 #include "ring/ring_file.hpp"
 #include "runtime/recent_detail.hpp"
@@ -47,6 +46,9 @@ class LiveView {
   Summary summary();
   /// Absent if memory no longer holds the whole step.
   std::optional<StepStats> step_stats(std::int64_t step);
+  std::vector<Checkpoint> unmeasured_checkpoints();
+  /// Adds a `checkpoint_size` note, without going through a ring.
+  void add_checkpoint_size(std::string text);
   /// Of the rows drained so far.
   [[nodiscard]] std::optional<Events> recall(std::int64_t step) const;
 
@@ -76,8 +78,7 @@ class LiveView {
   RecentDetail recent_;
   /// The numbers of the latest steps, in order.
   std::deque<std::int64_t> recent_steps_{0};
-  WorkFold work_;
-  TablesFold tables_;
+  RankFold fold_;
 };
 
 }  // namespace stepwatch::detail

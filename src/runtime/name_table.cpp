@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "log/frame.hpp"
+#include "log/notes.hpp"
 
 namespace stepwatch::detail {
 namespace {
@@ -13,9 +14,10 @@ constexpr bool holds(std::uint64_t entry, std::uint64_t hash) noexcept { return 
 
 NameTable::NameTable(Recorder& recorder, RingHeader& ring, Warnings& warnings)
     : recorder_(recorder), ring_(ring), warnings_(warnings) {
-  static_assert(no_name == 0 && training_group == 1);
+  static_assert(no_name == 0 && training_group == 1 && note::checkpoint_size_id == 2);
   id("", Use::main);
   id("training", Use::main);
+  id(note::checkpoint_size, Use::main);
 }
 
 std::atomic<std::uint64_t>& NameTable::slot_for(std::uint64_t hash) const noexcept {

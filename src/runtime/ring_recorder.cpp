@@ -98,6 +98,10 @@ void RingRecorder::end_step(const StepHandle& step) noexcept {
   --guards_;
 }
 
+void RingRecorder::set_paused(bool paused) noexcept {
+  if (!push_timed(make_tag(RecordKind::pause, 0, paused ? 1 : 0))) refuse(CallKind::other);
+}
+
 void RingRecorder::resume_from(std::int64_t step) noexcept {
   last_step_ = step;
   if (open_step_ == 0) span_step = after(step);

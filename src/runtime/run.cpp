@@ -30,6 +30,8 @@ void check_arguments(std::string_view folder, const Options& options) {
   check(options.sync_interval >= 0ms && options.sync_interval <= 24h,
         "Options::sync_interval must be from 0 to 24 hours");
   check(options.loss_metric.size() <= detail::max_name_bytes, "Options::loss_metric is longer than a name can be");
+  check(options.searcher.metric.size() <= detail::max_name_bytes,
+        "Options::searcher's metric is longer than a name can be");
   check(options.devices.size() <= 1024, "Options::devices lists more than 1,024 devices");
   for (const Device& device : options.devices) {
     check(device.ordinal >= 0 && device.ordinal < 1'000'000 && !to_string(device.backend).empty(),
@@ -41,9 +43,13 @@ detail::LiveView* view_of(detail::Attempt* attempt) { return attempt != nullptr 
 
 }  // namespace
 
-Run::Run(detail::Folder folder, Options options) {
+Run::Run(detail::PathArgument folder, Options options) {
   check_arguments(folder.path, options);
-  if (detail::os::environment("STEPWATCH") == "off") return;
+  if (detail::os::environment("STEPWATCH") == "off") {
+    unrecorded_folder_ = detail::os::absolute_path(std::string(folder.path));
+    unrecorded_rank_ = detail::find_launch(options).rank;
+    return;
+  }
   const auto attempt =
       std::make_shared<detail::Attempt>(detail::os::absolute_path(std::string(folder.path)), std::move(options));
   detail::register_attempt(attempt);
@@ -57,6 +63,8 @@ Run& Run::operator=(Run&& other) noexcept {
   std::swap(attempt_, taken.attempt_);
   std::swap(recorder_, taken.recorder_);
   unrecorded_step_ = taken.unrecorded_step_.load();
+  unrecorded_folder_ = std::move(taken.unrecorded_folder_);
+  unrecorded_rank_ = taken.unrecorded_rank_;
   return *this;
 }
 
@@ -93,6 +101,7 @@ StepStats Run::step_stats(std::int64_t step) const {
 
 Summary Run::summary() const {
   detail::LiveView* const view = view_of(attempt_);
+  if (view != nullptr) attempt_->await_keeper();
   return view != nullptr ? view->summary() : Summary{.runtime = runtime_metrics()};
 }
 

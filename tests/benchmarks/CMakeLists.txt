@@ -1,6 +1,8 @@
 add_executable(bench EXCLUDE_FROM_ALL main.cpp compile_time.cpp footprint.cpp hot_path.cpp throughput.cpp)
 target_link_libraries(bench PRIVATE stepwatch::reader)
+add_dependencies(bench stepwatch_program)
 target_compile_definitions(bench PRIVATE
+  STEPWATCH_PROGRAM="$<TARGET_FILE:stepwatch_program>"
   "STEPWATCH_COMPILE_COMMAND=\"${CMAKE_CXX_COMPILER} -I'${PROJECT_SOURCE_DIR}/include'\"")
 set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 stepwatch_set_warnings(bench)

@@ -1,4 +1,9 @@
-// What reaches the disk: how fast, and in how many bytes.
+// What reaches the disk: how fast, in how many bytes, and how fast it is read back.
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <random>
 #include <stepwatch/reader.hpp>
 #include <stepwatch/run.hpp>
@@ -75,7 +80,46 @@ void sizes() {
   }
 }
 
+/// The program's wall time and peak memory.
+std::pair<double, double> run_program(const char* command, const std::string& folder) {
+  rusage usage{};
+  const double seconds = seconds_of([&] {
+    const pid_t child = fork();
+    if (child == 0) {
+      dup2(::open("/dev/null", O_WRONLY), STDOUT_FILENO);
+      _exit(execl(STEPWATCH_PROGRAM, "stepwatch", command, folder.c_str(), nullptr));
+    }
+    int status = 0;
+    if (wait4(child, &status, 0, &usage) != child || status != 0) throw std::runtime_error("the program failed");
+  });
+  return {seconds, static_cast<double>(usage.ru_maxrss) / 1024};
+}
+
+void summary_of_many_values(const char* what, int values_a_step, const char* group) {
+  const Scratch folder;
+  {
+    stepwatch::Run run(folder.path(), {.when_full = stepwatch::WhenFull::wait, .progress = false});
+    std::vector<std::pair<std::string, double>> values{{"loss", 0}};
+    while (std::ssize(values) < values_a_step) values.emplace_back("metric" + std::to_string(values.size()), 0);
+    for (int i = 0; i < 10'000'000 / values_a_step; ++i) {
+      auto step = run.step();
+      for (auto& [name, value] : values) value = 1.0 / (i + 1);
+      if (group != nullptr) run.report(group, step.number(), values);
+      for (const auto& [name, value] : group == nullptr ? std::span(values) : std::span(values).first(0))
+        step.log(name, value);
+    }
+  }
+  const auto [seconds, mib] = std::min(run_program("summary", folder.path()), run_program("summary", folder.path()));
+  row(what, fmt::format("{:.2f} s, {:.0f} MiB", seconds, mib), "1 s, 200 MiB", seconds < 1 && mib < 200);
+}
+
 }  // namespace
+
+void reading() {
+  summary_of_many_values("summary, 10 million values, 10 a step", 10, nullptr);
+  summary_of_many_values("the same, 1 a step", 1, nullptr);
+  summary_of_many_values("the same, all in validation reports", 10, "validation");
+}
 
 void throughput() {
   sustained_spans();

@@ -36,7 +36,7 @@ TEST_CASE("A run's live figures include every call that has returned, and match 
   CHECK(summary.status == RunState::completed);
   CHECK(summary.counts == Counts{.steps = 6, .metrics = 10, .spans = 12});
   CHECK(summary.work == Work{6, 384, 1200, 12e6, summary.train.wall_s});
-  CHECK(summary.hparams == Json{{"opt", "adam"}, {"lr", 0.5}});
+  CHECK(summary.trial.hparams == Json{{"opt", "adam"}, {"lr", 0.5}});
   CHECK(summary.runtime.epochs_completed() == 2);
   CHECK(summary.runtime.current_epoch == 1);
   CHECK(summary.runtime.current_step == 6);
@@ -151,8 +151,9 @@ TEST_CASE("Several values in a step give their weighted mean, and a lone one is 
 
 TEST_CASE("A mean over many points does not drift") {
   detail::MetricStats stats;
-  for (int i = 0; i < 50'000'000; ++i) stats.add(i, 1.0F);
-  CHECK(stats.mean() == 1);
+  stats.add(0, 0x1p24F);  // From here on, adding 1 to a float changes nothing.
+  for (int i = 1; i < 1 << 20; ++i) stats.add(i, 1.0F);
+  CHECK(stats.mean() == (0x1p24 + 0x1p20 - 1) / 0x1p20);
 }
 
 TEST_CASE("Names are copied, and told apart by their text alone") {

@@ -52,14 +52,15 @@ template <class T>
 Json write_json(const T& value, JsonStyle style) {
   if constexpr (HasOwnDict<T>) {
     return value.to_dict();
+  } else if constexpr (TextForm<T>) {
+    return convert_text_form([&] { return to_string(value); });
   } else if constexpr (HasFields<T>) {
     return write_json_fields(value, style);
   } else if constexpr (std::same_as<T, Json>) {
+    if (style == JsonStyle::proto) require_struct(value);
     return strict_json(value);
   } else if constexpr (std::same_as<T, std::string>) {
     return valid_utf8(value);
-  } else if constexpr (TextForm<T>) {
-    return to_string(value);
   } else if constexpr (std::is_enum_v<T>) {
     const std::string_view name = to_string(value);
     return name.empty() ? Json(static_cast<int>(value)) : Json(name);
@@ -86,6 +87,13 @@ Json write_json(const T& value, JsonStyle style) {
 template <class T, class AnyJson>
 void read_json(const AnyJson& json, T& out);
 
+/// In a protobuf message, free-form JSON is a Struct.
+template <class T>
+void require_structs(const T& field) {
+  if constexpr (std::same_as<T, Json>) require_struct(field);
+  if constexpr (std::same_as<T, std::vector<Json>>) std::for_each(field.begin(), field.end(), require_struct<Json>);
+}
+
 template <HasFields T, class AnyJson>
 void read_json_fields(const AnyJson& json, T& record) {
   if (!json.is_object()) refuse("an object", json);
@@ -93,7 +101,11 @@ void read_json_fields(const AnyJson& json, T& record) {
     auto found = json.find(std::string(field.name));
     if (found == json.end()) found = json.find(camel_case(field.name));
     if (found == json.end() || found->is_null()) return;
-    within([&] { return "." + std::string(field.name); }, [&] { read_json(*found, record.*field.member); });
+    within([&] { return "." + std::string(field.name); },
+           [&] {
+             read_json(*found, record.*field.member);
+             if constexpr (ProtoMessage<T>) require_structs(record.*field.member);
+           });
   });
 }
 
@@ -115,17 +127,16 @@ void read_json_enum(const AnyJson& json, Enum& out) {
 
 template <class T, class AnyJson>
 void read_json(const AnyJson& json, T& out) {
-  if constexpr (HasFields<T>) {
+  if constexpr (HasFields<T> && !TextForm<T>) {
     read_json_fields(json, out);
   } else if constexpr (std::same_as<T, Json>) {
-    if (!json.is_object()) refuse("an object", json);
     out = strict_json(json);
   } else if constexpr (std::same_as<T, std::string>) {
     if (!json.is_string()) refuse("a string", json);
     out = json.template get<std::string>();
   } else if constexpr (TextForm<T>) {
     if (!json.is_string()) refuse("a string", json);
-    out = parse_text_form<T>(json.template get_ref<const std::string&>());
+    out = convert_text_form([&] { return T::parse(json.template get_ref<const std::string&>()); });
   } else if constexpr (std::is_enum_v<T>) {
     read_json_enum(json, out);
   } else if constexpr (std::same_as<T, bool>) {

@@ -65,9 +65,12 @@ inline constexpr bool is_a = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
+template <class T>
+concept JsonValue = requires(const T& json) { json.is_structured(); };
+
 /// A value that is written as one string, such as a `Device`.
 template <class T>
-concept TextForm = requires(const T& value, std::string_view text) {
+concept TextForm = !JsonValue<T> && requires(const T& value, std::string_view text) {
   { to_string(value) } -> std::same_as<std::string>;
   { T::parse(text) } -> std::same_as<T>;
 };
@@ -119,18 +122,25 @@ void naming_the_field(const Read& read) {
   }
 }
 
-template <TextForm T>
-T parse_text_form(std::string_view text) {
+/// Runs a conversion to or from a `TextForm`, whose `Error` then gets the path of its field.
+template <class Convert>
+auto convert_text_form(const Convert& convert) {
   try {
-    return T::parse(text);
+    return convert();
   } catch (const Error& error) {
     throw FieldError(error.what());
   }
 }
 
+/// Defined beside the JSON code, which this header does without.
+template <class Json>
+struct JsonComparison;
+
 template <class T>
 bool same(const T& a, const T& b) {
-  if constexpr (HasFields<T>) {
+  if constexpr (JsonValue<T>) {
+    return JsonComparison<T>::same(a, b);
+  } else if constexpr (HasFields<T>) {
     bool equal = true;
     for_each_field<T>([&](const auto& field) { equal = equal && same(a.*field.member, b.*field.member); });
     return equal;
@@ -154,6 +164,8 @@ bool is_default(const T& value) {
     return opaque_bits(value) == 0;
   } else if constexpr (is_a<T, std::optional>) {
     return !value.has_value();
+  } else if constexpr (JsonValue<T>) {
+    return value.is_null();
   } else if constexpr (requires { value.empty(); }) {
     return value.empty();
   } else {

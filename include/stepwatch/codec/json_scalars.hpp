@@ -37,24 +37,53 @@ inline Json json_number(const float& value) {
   return json_number(wide);
 }
 
+inline void require_depth(int depth) {
+  if (depth > max_json_depth) throw FieldError("nested deeper than " + std::to_string(max_json_depth) + " levels");
+}
+
 /// A copy of free-form JSON with its non-finite numbers and bad bytes replaced.
 template <class AnyJson>
 Json strict_json(const AnyJson& value, int depth = 0) {
-  if (depth > max_json_depth) throw FieldError("nested deeper than " + std::to_string(max_json_depth) + " levels");
+  require_depth(depth);
   if (value.is_number_float()) return json_number(value.template get<double>());
   if (value.is_string()) return valid_utf8(value.template get_ref<const std::string&>());
   if (value.is_primitive()) return value;
-  Json copy = value.is_array() ? Json::array() : Json::object();
-  for (auto item = value.begin(); item != value.end(); ++item) {
-    (value.is_array() ? copy.emplace_back() : copy[valid_utf8(item.key())]) = strict_json(*item, depth + 1);
+  if (value.is_array()) {
+    Json::array_t array;
+    for (const auto& item : value) array.push_back(strict_json(item, depth + 1));
+    return array;
   }
-  return copy;
+  Json::object_t object;  // Appended to directly, because inserting searches the whole object.
+  object.reserve(value.size());
+  for (auto item = value.begin(); item != value.end(); ++item)
+    object.emplace_back(valid_utf8(item.key()), strict_json(*item, depth + 1));
+  return object;
 }
+
+/// The order of keys does not count, and a non-finite number equals its string.
+template <class AnyJson>
+struct JsonComparison {
+  static bool same(const AnyJson& a, const AnyJson& b) {
+    if (a.is_primitive() || b.is_primitive())
+      return a.is_primitive() && b.is_primitive() && strict_json(a) == strict_json(b);
+    if (a.type() != b.type() || a.size() != b.size()) return false;
+    for (auto item = a.begin(), other = b.begin(); item != a.end(); ++item, ++other) {
+      const auto match = a.is_array() || item.key() == other.key() ? other : b.find(item.key());
+      if (match == b.end() || !same(*item, *match)) return false;
+    }
+    return true;
+  }
+};
 
 template <class AnyJson>
 [[noreturn]] void refuse(std::string_view expected, const AnyJson& found) {
   const std::string shown = found.is_structured() ? std::string("an ") + found.type_name() : strict_json(found).dump();
   throw FieldError("expected " + std::string(expected) + ", found " + valid_utf8(shown.substr(0, 60)));
+}
+
+template <class AnyJson>
+void require_struct(const AnyJson& json) {
+  if (!json.is_object() && !json.is_null()) refuse("an object", json);
 }
 
 template <class Number>

@@ -17,7 +17,7 @@ void merge_value(T& into, const T& from) {
     into.insert(into.end(), from.begin(), from.end());
   } else if constexpr (is_a<T, std::map>) {
     for (const auto& [key, item] : from) into[key] = item;
-  } else if constexpr (requires { into.update(from); }) {
+  } else if constexpr (JsonValue<T>) {
     into.update(from);
   } else {
     into = from;

@@ -99,7 +99,9 @@ std::string encode_message(const T& record, WireText text) {
   std::string bytes;
   protozero::pbf_writer writer(bytes);
   for_each_field<T>([&](const auto& field) {
-    if (!is_default(record.*field.member)) write_wire(writer, field.number, record.*field.member, text);
+    if (is_default(record.*field.member)) return;
+    within([&] { return "." + std::string(field.name); },
+           [&] { write_wire(writer, field.number, record.*field.member, text); });
   });
   return bytes;
 }
@@ -140,7 +142,7 @@ class WireDecoder {
     } else if constexpr (Text<T>) {
       out = read_bytes(reader);
     } else if constexpr (TextForm<T>) {
-      out = parse_text_form<T>(read_bytes(reader));
+      out = convert_text_form([&] { return T::parse(read_bytes(reader)); });
     } else if constexpr (Varint<T>) {
       expect(reader, protozero::pbf_wire_type::varint);
       out = static_cast<T>(reader.get_uint64());

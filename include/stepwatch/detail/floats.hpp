@@ -8,6 +8,7 @@ namespace stepwatch::detail {
 
 inline constexpr double not_a_number = std::bit_cast<double>(std::uint64_t{0x7FF8} << 48U);
 inline constexpr double infinity = std::bit_cast<double>(std::uint64_t{0x7FF0} << 48U);
+inline constexpr double negative_infinity = std::bit_cast<double>(std::uint64_t{0xFFF0} << 48U);
 
 /// The empty asm hides where the bits came from: clang folds even a test of the bits otherwise.
 [[gnu::always_inline]] inline std::uint64_t opaque_bits(const double& value) noexcept {

@@ -3,11 +3,24 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "stepwatch/codec/json_scalars.hpp"
+#include "stepwatch/records/timestamp.hpp"
 
 namespace stepwatch::detail {
+
+/// A JSON number, or one of the three strings that stand for the non-finite ones.
+inline std::optional<double> metric_number(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  if (!value.is_string()) return std::nullopt;
+  const auto& text = value.get_ref<const std::string&>();
+  if (text == "NaN") return not_a_number;
+  if (text == "Infinity") return infinity;
+  if (text == "-Infinity") return negative_infinity;
+  return std::nullopt;
+}
 
 /// Running statistics of one curve. The sum is wide, so neither its length nor its values overflow it.
 struct MetricStats {
@@ -23,9 +36,17 @@ struct MetricStats {
   Json first;
   Json last;
   std::int64_t last_step = 0;
+  /// Of the points that are not numbers, by Determined's names; "string" once two differ.
+  std::string_view other_type;
 
   void add(std::int64_t step, Json value) {
-    if (value.is_number()) add_number(value.get<double>());
+    if (const auto number = metric_number(value)) {
+      add_number(*number);
+    } else {
+      const bool is_date = value.is_string() && parse_time(value.get_ref<const std::string&>(), false);
+      const std::string_view type = is_date ? "date" : value.type_name();
+      other_type = other_type.empty() || other_type == type ? type : "string";
+    }
     if (points++ == 0) first = value;
     last = std::move(value);
     last_step = step;
@@ -35,6 +56,28 @@ struct MetricStats {
 
   [[nodiscard]] std::optional<double> mean() const noexcept {
     return finite != 0 ? std::optional(static_cast<double>(sum / static_cast<long double>(finite))) : std::nullopt;
+  }
+
+  /// The entry in a trial's `summary_metrics`. `last` is null unless the group's latest report has the metric.
+  [[nodiscard]] Json summary_entry(bool in_latest_report) const {
+    const Json latest = in_latest_report ? strict_json(last) : Json();
+    if (!other_type.empty()) return {{"type", finite + non_finite() == 0 ? other_type : "string"}, {"last", latest}};
+    // Built from the counts, not by arithmetic on non-finite values, which -ffast-math would spoil.
+    const bool up = positive_infinities != 0, down = negative_infinities != 0;
+    const Json overflow = nans != 0 || (up && down) ? "NaN" : up ? "Infinity" : "-Infinity";
+    return {{"type", "number"},
+            {"count", points},
+            {"sum", non_finite() != 0 ? overflow : json_number(static_cast<double>(sum))},
+            {"min", nans != 0     ? "NaN"
+                    : down        ? "-Infinity"
+                    : finite == 0 ? "Infinity"
+                                  : Json(min)},
+            {"max", nans != 0     ? "NaN"
+                    : up          ? "Infinity"
+                    : finite == 0 ? "-Infinity"
+                                  : Json(max)},
+            {"mean", non_finite() != 0 ? overflow : Json(*mean())},
+            {"last", latest}};
   }
 
  private:

@@ -69,7 +69,8 @@ struct EpochHandle {
 /// The argument of a `count` record. FLOPs of precision p are `flops + p`.
 enum class Counter : std::uint8_t { samples, tokens, flops };
 
-enum class ValueRole : std::uint8_t { metric, hparam };
+/// A note is something about the trial: its name says what, and its text the rest.
+enum class ValueRole : std::uint8_t { metric, hparam, note };
 
 inline constexpr std::size_t name_slots = std::size_t{1} << 16U;
 inline constexpr std::size_t thread_slots = 1024;
@@ -114,6 +115,7 @@ class Recorder {
 
   virtual StepHandle begin_step(std::optional<std::int64_t> number) noexcept = 0;
   virtual void end_step(const StepHandle& step) noexcept = 0;
+  virtual void set_paused(bool paused) noexcept = 0;
   virtual void resume_from(std::int64_t step) noexcept = 0;
   [[nodiscard]] virtual std::int64_t current_step() const noexcept = 0;
   virtual void begin_phase(const StepHandle& step, std::string_view name, Activity activity) noexcept = 0;

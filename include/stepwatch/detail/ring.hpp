@@ -34,6 +34,7 @@ enum class RecordKind : std::uint8_t {
   epoch_end,
   activity_begin,
   activity_end,
+  pause,
   foreign_span_end,
   // The detail ring.
   span_context,

@@ -10,9 +10,11 @@
 #include "stepwatch/enums.hpp"
 #include "stepwatch/records/device_info.hpp"
 #include "stepwatch/records/dropped.hpp"
+#include "stepwatch/records/goodput.hpp"
 #include "stepwatch/records/runtime_metrics.hpp"
 #include "stepwatch/records/tpu_stats.hpp"
 #include "stepwatch/records/train_metrics.hpp"
+#include "stepwatch/records/trial.hpp"
 
 namespace stepwatch {
 
@@ -113,6 +115,8 @@ struct Worker {
   STEPWATCH_FIELD(11, work, Work);
   STEPWATCH_FIELD(12, train, TrainMetrics);
   STEPWATCH_FIELD(13, dropped, Dropped);
+  /// Those of its steps that a later attempt replayed.
+  STEPWATCH_FIELD(14, lost_steps, std::uint64_t);
 };
 
 /// `counts` and `workers` cover every rank and attempt. The rest describes the lowest rank: totals over
@@ -124,13 +128,13 @@ struct Summary {
   STEPWATCH_FIELD(2, runtime, RuntimeMetrics);
   STEPWATCH_FIELD(3, train, TrainMetrics);
   STEPWATCH_FIELD(4, tpu, TPUStats);
+  STEPWATCH_FIELD(5, trial, Trial);
   STEPWATCH_FIELD(6, counts, Counts);
   STEPWATCH_FIELD(7, workers, std::vector<Worker>);
   STEPWATCH_FIELD(8, work, Work);
   STEPWATCH_FIELD(9, rates, Rates);
   /// `Options::total_steps`.
   STEPWATCH_FIELD(10, planned_steps, std::optional<std::int64_t>);
-  STEPWATCH_FIELD_OR(11, hparams, nlohmann::ordered_json::object(), nlohmann::ordered_json);
   STEPWATCH_FIELD(12, phases, std::vector<PhaseTotal>);
   STEPWATCH_FIELD(13, metrics, std::vector<MetricTotal>);
   /// By falling self time.
@@ -138,6 +142,9 @@ struct Summary {
   STEPWATCH_FIELD(15, devices, std::vector<DeviceInfo>);
   /// Whatever makes the figures incomplete, in sentences: damage, drops, a lost ring, a missing rank.
   STEPWATCH_FIELD(16, warnings, std::vector<std::string>);
+  STEPWATCH_FIELD(17, goodput, Goodput);
+  /// The validation metric that the trial's best validation and checkpoint go by.
+  STEPWATCH_FIELD(18, searcher_metric, std::string);
 
   [[nodiscard]] nlohmann::ordered_json to_dict() const {
     detail::Json dict = detail::write_json_fields(*this, detail::JsonStyle::dict);

@@ -8,15 +8,15 @@
 namespace stepwatch::detail {
 
 /// A string or a std::filesystem::path as an argument, without the compile time of <filesystem>.
-struct Folder {
+struct PathArgument {
   std::string_view path;
 
   template <std::convertible_to<std::string_view> Text>
-  Folder(const Text& text) noexcept : path(Name(text).text()) {}
+  PathArgument(const Text& text) noexcept : path(Name(text).text()) {}
 
   template <class Path>
     requires requires(const Path& candidate) { std::string_view(candidate.native()); }
-  Folder(const Path& folder) noexcept : path(folder.native()) {}
+  PathArgument(const Path& folder) noexcept : path(folder.native()) {}
 };
 
 }  // namespace stepwatch::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "stepwatch/name.hpp"
+
+namespace stepwatch::detail {
+
+/// JSON text, or any of nlohmann's JSON types, as an argument, without the compile time of its header.
+struct JsonArgument {
+  std::string_view text;
+  /// Unlike text, CBOR keeps non-finite numbers.
+  std::vector<std::uint8_t> cbor;
+
+  template <class Json>
+    requires requires(const Json& json) { Json::to_cbor(json); }
+  JsonArgument(const Json& json) : cbor(Json::to_cbor(json)) {}
+
+  template <std::convertible_to<std::string_view> Text>
+    requires(!requires(const Text& json) { Text::to_cbor(json); })
+  JsonArgument(const Text& json) noexcept : text(Name(json).text()) {}
+};
+
+}  // namespace stepwatch::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "stepwatch/codec/fields.hpp"
+
+namespace stepwatch {
+
+/// Where a run's lifetime went, in seconds. The eight parts add up to `lifetime_s`.
+struct Goodput {
+  STEPWATCH_RECORD(Goodput);
+  /// From the start of the first attempt until the latest was last seen.
+  STEPWATCH_FIELD(1, lifetime_s, double);
+  /// Steps that were kept, without the four activities below.
+  STEPWATCH_FIELD(2, productive_s, double);
+  STEPWATCH_FIELD(3, input_s, double);
+  STEPWATCH_FIELD(4, eval_s, double);
+  STEPWATCH_FIELD(5, checkpoint_s, double);
+  STEPWATCH_FIELD(6, compile_s, double);
+  /// In each attempt, the time with no activity before its first step and after its last.
+  STEPWATCH_FIELD(7, startup_s, double);
+  /// All the time of steps that a later attempt replayed.
+  STEPWATCH_FIELD(8, lost_s, double);
+  /// Between attempts, and paused.
+  STEPWATCH_FIELD(9, downtime_s, double);
+  STEPWATCH_FIELD(10, lost_steps, std::uint64_t);
+};
+
+}  // namespace stepwatch

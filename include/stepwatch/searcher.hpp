@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace stepwatch {
+
+/// What makes one validation, and so one checkpoint, better than another.
+struct Searcher {
+  /// A metric of the group "validation".
+  std::string metric = "loss";
+  bool smaller_is_better = true;
+};
+
+}  // namespace stepwatch

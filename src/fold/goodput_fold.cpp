@@ -1,0 +1,75 @@
+#include "fold/goodput_fold.hpp"
+
+#include <numeric>
+
+#include "ring/timeline.hpp"
+
+namespace stepwatch::detail {
+
+GoodputFold::Part GoodputFold::part_of(const Slice& slice) const noexcept {
+  if (slice.cover == Cover::paused) return downtime;
+  switch (slice.activity) {
+    case Activity::input: return input;
+    case Activity::eval: return eval;
+    case Activity::checkpoint: return checkpoint;
+    case Activity::compile: return compile;
+    default: return !writer_.stepping ? startup : slice.cover == Cover::between_steps ? idle : productive;
+  }
+}
+
+void GoodputFold::add_slice(const Slice& slice) noexcept {
+  writer_.stepping = writer_.stepping || slice.cover == Cover::no_phase || slice.cover == Cover::phase;
+  // Time with no slice holds steps that were dropped, or whose chunk was damaged.
+  writer_.pending[productive] +=
+      static_cast<std::uint64_t>(std::max<std::int64_t>(slice.start - writer_.sliced_until, 0));
+  writer_.pending[part_of(slice)] += static_cast<std::uint64_t>(slice.duration);
+  writer_.sliced_until = slice.end();
+}
+
+void GoodputFold::settle(bool is_lost, Part idle_as) noexcept {
+  for (std::uint8_t part = 0; part < part_count; ++part) {
+    // What comes before the first lost step saved and evaluated the last kept one.
+    const bool survives =
+        part == startup || part == downtime || (!writer_.losing && (part == checkpoint || part == eval));
+    totals_[is_lost && !survives ? lost
+            : part == idle       ? idle_as
+                                 : Part{part}] += std::exchange(writer_.pending[part], 0);
+  }
+  writer_.losing = is_lost;
+}
+
+void GoodputFold::add(const Source& source, const Events& events) {
+  auto slice = events.slices.begin();
+  for (const StepRow& step : events.steps) {
+    for (; slice != events.slices.end() && slice->end() <= step.end(); ++slice) add_slice(*slice);
+    writer_.stepping = true;
+    settle(source.is_archived(step.number), productive);
+    lost_steps_ += writer_.losing ? 1 : 0;
+  }
+  for (; slice != events.slices.end(); ++slice) add_slice(*slice);
+}
+
+void GoodputFold::finish(const Source& source, const pb::State& state, std::int64_t downtime_ns) {
+  add(source, unfinished_events(state));
+  writer_.pending[productive] +=
+      static_cast<std::uint64_t>(std::max<std::int64_t>(state.time - writer_.sliced_until, 0));
+  settle(writer_.losing, startup);
+  totals_[downtime] += static_cast<std::uint64_t>(std::max<std::int64_t>(downtime_ns, 0));
+  writer_ = {};
+}
+
+Goodput GoodputFold::goodput() const noexcept {
+  const auto part = [&](Part which) { return seconds(totals_[which]); };
+  return {seconds(std::accumulate(totals_.begin(), totals_.end(), std::uint64_t{0})),
+          part(productive),
+          part(input),
+          part(eval),
+          part(checkpoint),
+          part(compile),
+          part(startup),
+          part(lost),
+          part(downtime),
+          lost_steps_};
+}
+
+}  // namespace stepwatch::detail

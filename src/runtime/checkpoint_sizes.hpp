@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "stepwatch/checkpoint.hpp"
+
+namespace stepwatch::detail {
+
+/// The text of a `checkpoint_size` note. Files past the first 256 are added up under one name.
+/// If the path can't be read, the note has no files and `problem` says why.
+std::string measure_checkpoint(const Checkpoint& checkpoint, const std::string& folder, std::string& problem);
+
+}  // namespace stepwatch::detail
