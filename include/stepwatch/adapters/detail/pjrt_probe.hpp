@@ -1,0 +1,112 @@
+// An accelerator's name, peaks and memory, for the run's sampler.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "stepwatch/adapters/detail/pjrt_devices.hpp"
+#include "stepwatch/device/tpu_peaks.hpp"
+
+namespace stepwatch::detail {
+
+/// It outlives its client and keeps the last reading, because a short run is sampled only when it closes.
+class PjrtProbe final : public Probe, public std::enable_shared_from_this<PjrtProbe> {
+ public:
+  PjrtProbe(const PjrtCalls& api, const PjrtDevice& device) : api_(api), device_(device.device), kind_(device.kind) {}
+
+  [[nodiscard]] Device device() const override { return device_; }
+
+  Reading<std::string> name() override {
+    if (kind_.empty()) return Absent{"the plugin does not name the device"};
+    return kind_;
+  }
+
+  Reading<double> peak_flops(Precision precision) override { return tpu_peak_flops(kind_, precision); }
+
+  Reading<std::uint64_t> memory_in_use() override { return read(in_use_); }
+  Reading<std::uint64_t> memory_capacity() override { return read(capacity_); }
+
+  /// The last thing that a sampler asks, so a retired probe has then been heard.
+  Reading<std::uint64_t> peak_memory() override {
+    const bool was_retired = retired_;
+    auto peak = read(peak_);
+    if (was_retired) withdraw();
+    return peak;
+  }
+
+  /// Registers the probe, unless the device has one already, such as the user's.
+  void enlist() {
+    auto& registry = probe_registry();
+    const std::lock_guard lock(registry.mutex);
+    if (std::ranges::none_of(registry.probes, [&](const auto& other) { return other->device() == device_; }))
+      registry.probes.push_back(shared_from_this());
+  }
+
+  void withdraw() {
+    auto& registry = probe_registry();
+    const std::lock_guard lock(registry.mutex);
+    std::erase_if(registry.probes, [this](const auto& probe) { return probe.get() == this; });
+  }
+
+  void watch(const PjrtDevice& device) {
+    const std::lock_guard lock(mutex_);
+    if (!device.has_memory_stats) return;
+    client_ = device.client;
+    handle_ = device.handle;
+  }
+
+  /// Takes a last reading. Once this returns, the probe no longer touches the client.
+  void release(PJRT_Client* client) {
+    const std::lock_guard lock(mutex_);
+    if (client == client_) let_go();
+  }
+
+  /// Lets go of any client, and withdraws after the next sample, so that a later run does not inherit its peak.
+  void retire() {
+    const std::lock_guard lock(mutex_);
+    let_go();
+    retired_ = true;
+  }
+
+ private:
+  using Bytes = std::optional<std::uint64_t>;
+
+  static Bytes bytes(std::int64_t count, bool is_set = true) noexcept {
+    return is_set && count >= 0 ? Bytes(count) : std::nullopt;
+  }
+
+  void refresh() noexcept {
+    const auto stats = handle_ != nullptr ? api_.ask(api_.PJRT_Device_MemoryStats, handle_) : std::nullopt;
+    in_use_ = stats ? bytes(stats->bytes_in_use) : std::nullopt;
+    if (!stats) return;
+    peak_ = std::max({peak_, in_use_, bytes(stats->peak_bytes_in_use, stats->peak_bytes_in_use_is_set)});
+    capacity_ = bytes(stats->bytes_limit, stats->bytes_limit_is_set);
+  }
+
+  void let_go() noexcept {
+    refresh();
+    client_ = nullptr;
+    handle_ = nullptr;
+  }
+
+  Reading<std::uint64_t> read(const Bytes& field) {
+    const std::lock_guard lock(mutex_);
+    refresh();
+    if (!field) return Absent{"the plugin does not report it, or the client is gone"};
+    return *field;
+  }
+
+  const PjrtCalls& api_;
+  const Device device_;
+  const std::string kind_;
+  std::atomic<bool> retired_{false};
+  std::mutex mutex_;
+  PJRT_Client* client_ = nullptr;
+  PJRT_Device* handle_ = nullptr;
+  Bytes in_use_;
+  Bytes peak_;
+  Bytes capacity_;
+};
+
+}  // namespace stepwatch::detail
