@@ -223,4 +223,16 @@ TEST_CASE("The example learns, and its run is complete") {
   CHECK(stats.total_operations == 500);
   CHECK(stats.h2d_transfers == 2 + 2 * 500);
   CHECK(stats.d2h_transfers == 500);
+
+  // Some executions end on the plugin's threads and some on the caller's, and all of their time must count.
+  auto spans = spans_of(folder);
+  std::ranges::sort(spans, {}, &SpanRecord::start_ns);
+  std::int64_t busy_ns = 0, busy_until = 0;
+  for (const SpanRecord& span : spans) {
+    const std::int64_t end = span.start_ns + span.duration_ns;
+    if (span.name != "train_step" || end <= busy_until) continue;
+    busy_ns += end - std::max(span.start_ns, busy_until);
+    busy_until = end;
+  }
+  CHECK(stats.total_execution_time == Approx(static_cast<double>(busy_ns) / 1e6).epsilon(0.05));
 }
