@@ -13,7 +13,7 @@ stepwatch_add_sources(stepwatch storage
   log/allocations_chunk log/chunks log/events log/file_names log/frame log/notes log/run_folder log/spans_chunk log/timeline_chunk
   log/values_chunk log/writer_log
   os/clock os/cpu os/file os/process os/thread
-  ring/dead_ring ring/drain ring/layout ring/main_decoder ring/ring_file ring/span_decoder ring/timeline
+  ring/dead_ring ring/device_totals ring/drain ring/layout ring/main_decoder ring/ring_file ring/span_decoder ring/timeline
   text/units)
 stepwatch_add_sources(stepwatch runtime
   fold/device_fold fold/goodput_fold fold/rank_fold fold/run_trial_fold fold/step_stats_fold

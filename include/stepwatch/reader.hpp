@@ -87,6 +87,7 @@ struct SpanRecord {
 
 /// A run as of `open` or the last `refresh`. It streams from the files and never writes to them.
 /// Records come by rank, then by attempt, then in the order recorded. For one thread at a time.
+/// A call about one rank takes the lowest by default, and throws an `Error` for one that the run lacks.
 class Reader {
  public:
   Reader(Reader&& other) noexcept;
@@ -104,19 +105,19 @@ class Reader {
 
   /// A numeric metric's weighted mean at each step, by rising step, without archived steps.
   [[nodiscard]] std::vector<CurvePoint> curve(std::string_view name, std::string_view group = "training",
-                                              int rank = 0) const;
+                                              std::optional<int> rank = {}) const;
 
-  /// The operations of a step, from the latest attempt that ran it. Throws an `Error` if none did, or if
-  /// the step's detail was thinned.
-  [[nodiscard]] StepStats step_stats(std::int64_t step, int rank = 0) const;
+  /// The operations of a step, from the attempt that ran it. Throws an `Error` if there is no such step,
+  /// or if it is archived or its detail was thinned.
+  [[nodiscard]] StepStats step_stats(std::int64_t step, std::optional<int> rank = {}) const;
   /// Over the rank's lifetime.
-  [[nodiscard]] TPUStats tpu_stats(int rank = 0) const;
+  [[nodiscard]] TPUStats tpu_stats(std::optional<int> rank = {}) const;
 
   /// The lowest rank's, as in the summary.
   [[nodiscard]] Trial trial() const;
   /// As `Run`'s, for a program that only uses the run's result.
-  [[nodiscard]] std::optional<Checkpoint> latest_checkpoint(int rank = 0) const;
-  [[nodiscard]] std::optional<Checkpoint> best_checkpoint(int rank = 0) const;
+  [[nodiscard]] std::optional<Checkpoint> latest_checkpoint(std::optional<int> rank = {}) const;
+  [[nodiscard]] std::optional<Checkpoint> best_checkpoint(std::optional<int> rank = {}) const;
 
   void for_each_value(const std::function<void(const LoggedValue&)>& visit, const Selection& selection = {}) const;
   void for_each_step(const std::function<void(const StepRecord&)>& visit, const Selection& selection = {}) const;

@@ -105,8 +105,7 @@ class Run {
 
   /// A look-up in a cache of compiled programs. A compilation is a span with `Activity::compile`.
   void cache_lookup(bool hit) noexcept {
-    span(hit ? "cache hit" : "cache miss")
-        .describe(detail::SpanAttribute::kind, hit ? detail::SpanKind::cache_hit : detail::SpanKind::cache_miss);
+    if (recorder_ != nullptr) recorder_->count_cache_lookup(hit);
   }
 
   /// Hooks for an allocator. The allocation is charged to the thread's innermost open span.
@@ -135,7 +134,8 @@ class Run {
   /// Records a file or folder that has been saved whole, as of `step` or else the current one. Its size is
   /// read in the background. An earlier checkpoint at the same path counts as deleted.
   void checkpoint(detail::PathArgument path, std::optional<std::int64_t> step = {}) noexcept;
-  void checkpoint_deleted(detail::PathArgument path) noexcept;
+  /// Flushes, so that the path is safe to overwrite once this returns true.
+  bool checkpoint_deleted(detail::PathArgument path) noexcept;
 
   /// Of all attempts so far: this rank's, or if it has recorded none, the lowest rank's. They leave out
   /// those of replayed steps, and those whose files are gone. These read the logs, so call them at set-up.

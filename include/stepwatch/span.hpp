@@ -47,6 +47,16 @@ class [[nodiscard]] Span {
              static_cast<std::uint64_t>(where.ordinal) << 8U | static_cast<std::uint8_t>(where.backend));
   }
 
+  /// Slower, since it parses the name. One that is unknown is dropped.
+  template <std::convertible_to<std::string_view> Text>
+  void device(const Text& name) const noexcept {
+    try {
+      device(Device::parse(Name(name).text()));
+    } catch (const std::exception&) {
+      describe(detail::SpanAttribute::device, UINT64_MAX);
+    }
+  }
+
   /// A span's FLOPs include those of the spans inside it, which are then not counted again.
   void flops(double count, Precision precision = Precision::fp32) const noexcept {
     const auto bits = std::bit_cast<std::int64_t>(count);
@@ -57,8 +67,12 @@ class [[nodiscard]] Span {
   void output(DataType type, std::span<const std::int64_t> shape) const noexcept {
     describe(detail::SpanAttribute::output, static_cast<std::uint32_t>(type), shape);
   }
-  void output(DataType type, std::initializer_list<std::int64_t> shape) const noexcept {
-    output(type, std::span(shape.begin(), shape.size()));
+  void output(DataType type, std::initializer_list<detail::Dimension> shape) const noexcept {
+    std::int64_t sizes[detail::max_dimensions + 1];
+    std::size_t rank = 0;
+    for (const auto* dimension = shape.begin(); dimension != shape.end() && rank < std::size(sizes); ++dimension)
+      sizes[rank++] = dimension->size;
+    output(type, std::span(sizes, rank));
   }
 
   /// These add to the memory that the operation needs while it runs, and that it keeps afterwards.

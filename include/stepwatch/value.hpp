@@ -52,8 +52,12 @@ class Value {
   detail::RawValue raw_;
 };
 
-/// One entry of a report.
+/// One entry of a report's braced list. It only views its strings, so it can't be copied into a container:
+/// use pairs of a std::string and a number there.
 struct NamedValue {
+  constexpr NamedValue(Name its_name, Value its_value) noexcept : name(its_name), value(its_value) {}
+  NamedValue(const NamedValue&) = delete;
+
   Name name;
   Value value;
 };

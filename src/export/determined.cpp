@@ -50,7 +50,8 @@ class ProfilerSeries {
 
 void write_reports(std::ostream& out, const PlacedWriter& writer, const StepFilter& filter, std::int32_t& last_id) {
   const Source source = writer.source();
-  std::map<NameId, ReportJoiner> groups;
+  // A few steps of each group stay open, for values that arrive late.
+  std::map<NameId, std::map<std::int64_t, ReportJoiner>> groups;
   const auto flush = [&](NameId group_id, ReportJoiner& joiner) {
     const bool archived = source.is_archived(joiner.step());
     const std::string group = source.names[group_id];
@@ -68,12 +69,14 @@ void write_reports(std::ostream& out, const PlacedWriter& writer, const StepFilt
   writer.log->replay(filter.narrow({.values = true}), [&](const Events& events) {
     for (const ValueRow& value : events.values) {
       if (value.role != ValueRole::metric || !filter.takes(value.step)) continue;
-      ReportJoiner& joiner = groups[value.group];
-      if (joiner.ends_at(value)) flush(value.group, joiner);
-      joiner.add(value, events);
+      auto& open = groups[value.group];
+      if (open.size() >= 8 && !open.contains(value.step)) flush(value.group, open.extract(open.begin()).mapped());
+      open[value.step].add(value, events);
     }
   });
-  for (auto& [group, joiner] : groups) flush(group, joiner);
+  for (auto& [group, open] : groups) {
+    for (auto& [step, joiner] : open) flush(group, joiner);
+  }
 }
 
 void write_profile(std::ostream& out, const PlacedWriter& writer, const StepFilter& filter) {

@@ -18,7 +18,12 @@ GoodputFold::Part GoodputFold::part_of(const Slice& slice) const noexcept {
 }
 
 void GoodputFold::add_slice(const Slice& slice) noexcept {
-  writer_.stepping = writer_.stepping || slice.cover == Cover::no_phase || slice.cover == Cover::phase;
+  if (!writer_.in_step && (slice.cover == Cover::no_phase || slice.cover == Cover::phase)) {
+    // The gap before the first lost step saved and evaluated the last kept one.
+    for (const Part part : {checkpoint, eval})
+      totals_[part] += writer_.losing ? 0 : std::exchange(writer_.pending[part], 0);
+    writer_.in_step = writer_.stepping = true;
+  }
   // Time with no slice holds steps that were dropped, or whose chunk was damaged.
   writer_.pending[productive] +=
       static_cast<std::uint64_t>(std::max<std::int64_t>(slice.start - writer_.sliced_until, 0));
@@ -28,14 +33,13 @@ void GoodputFold::add_slice(const Slice& slice) noexcept {
 
 void GoodputFold::settle(bool is_lost, Part idle_as) noexcept {
   for (std::uint8_t part = 0; part < part_count; ++part) {
-    // What comes before the first lost step saved and evaluated the last kept one.
-    const bool survives =
-        part == startup || part == downtime || (!writer_.losing && (part == checkpoint || part == eval));
+    const bool survives = part == startup || part == downtime;
     totals_[is_lost && !survives ? lost
             : part == idle       ? idle_as
                                  : Part{part}] += std::exchange(writer_.pending[part], 0);
   }
   writer_.losing = is_lost;
+  writer_.in_step = false;
 }
 
 void GoodputFold::add(const Source& source, const Events& events) {

@@ -34,6 +34,7 @@ class GoodputFold {
     Parts pending{};
     std::int64_t sliced_until = 0;
     bool stepping = false;
+    bool in_step = false;
     bool losing = false;
   } writer_;
 };

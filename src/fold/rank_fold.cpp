@@ -57,7 +57,12 @@ std::optional<Checkpoint> find_checkpoint(const RunFolder& folder, int rank, boo
   RankFold fold;
   fold_rank(folder, rank, fold);
   const int lowest = folder.writers().empty() ? rank : folder.writers().front().log->header().rank;
-  if (fold.trial.ranking().checkpoints().empty() && lowest != rank) return find_checkpoint(folder, lowest, best);
+  if (lowest != rank && fold.trial.ranking().checkpoints().empty()) return find_checkpoint(folder, lowest, best);
+  if (lowest != rank && best) {
+    RankFold leader;
+    fold_rank(folder, lowest, leader);
+    if (leader.trial.ranking().best_checkpoint() != nullptr) fold.trial.borrow_scores(leader.trial);
+  }
   return fold.trial.find_checkpoint(best, folder.path());
 }
 

@@ -166,6 +166,14 @@ std::vector<Checkpoint> RunTrialFold::unmeasured() const {
   return waiting;
 }
 
+void RunTrialFold::borrow_scores(const RunTrialFold& other) {
+  std::map<std::int64_t, std::optional<double>> scores;
+  for (const auto& [key, checkpoint] : other.ranking_.checkpoints()) {
+    if (checkpoint.is_usable()) scores[checkpoint.step] = checkpoint.score;
+  }
+  for (auto& [key, checkpoint] : ranking_.checkpoints()) checkpoint.score = scores[checkpoint.step];
+}
+
 std::optional<Checkpoint> RunTrialFold::find_checkpoint(bool best, const std::string& folder) {
   while (const TrialFold::Checkpoint* const found = best ? ranking_.best_checkpoint() : ranking_.latest_checkpoint()) {
     const std::string stored = paths_[found->workload.uuid];

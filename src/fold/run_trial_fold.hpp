@@ -33,6 +33,8 @@ class RunTrialFold {
   /// Checkpoints whose size has yet to be read, with their paths as stored.
   [[nodiscard]] std::vector<Checkpoint> unmeasured() const;
 
+  /// For a rank that saves shards and leaves validation to another: scores them as that rank's are scored.
+  void borrow_scores(const RunTrialFold& other);
   /// Looks at the disk, and passes over checkpoints whose files are gone.
   std::optional<Checkpoint> find_checkpoint(bool best, const std::string& folder);
 

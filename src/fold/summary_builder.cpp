@@ -49,6 +49,7 @@ Worker& SummaryBuilder::add_worker(const Source& source, const pb::State& state,
   if (status != RunState::completed) worker.open = open_names(state, source.names);
   if (header.process.pid != 0) worker.pid = header.process.pid;
   if (header.start_unix_ns != 0) worker.start_time = source.unix_time(0);
+  worker.first_step = state.timeline.first_step;
   worker.dropped += state.discarded;
   summary_.counts.steps += fold.counts().steps;
   summary_.counts.metrics += fold.counts().metrics;
@@ -79,7 +80,11 @@ void SummaryBuilder::set_rates() {
   rates = {rate(work.steps), rate(work.samples), rate(work.tokens), rate(work.flops)};
   if (latest->status == RunState::running && summary_.planned_steps && latest->last_step && rates.steps_per_second) {
     const double steps_left = static_cast<double>(*summary_.planned_steps) - static_cast<double>(*latest->last_step);
-    rates.seconds_left = std::max(steps_left, 0.0) / *rates.steps_per_second;
+    // Steps may be numbered 10, 20, 30.
+    const double advanced =
+        static_cast<double>(*latest->last_step) - static_cast<double>(latest->first_step.value_or(0));
+    const double stride = work.steps > 1 ? std::max(advanced / static_cast<double>(work.steps - 1), 1.0) : 1;
+    rates.seconds_left = std::max(steps_left, 0.0) / stride / *rates.steps_per_second;
   }
 }
 

@@ -42,7 +42,6 @@ void TablesFold::add_value(const ValueRow& value, const Source& source, const Ev
     curve->open.clear();
   }
   curve->open.add(value, events);
-  *latest_steps_.find(value.group, [&] { return std::pair(source.names[value.group], std::string()); }) = value.step;
 }
 
 void TablesFold::add(const Source& source, const Events& events) {
@@ -72,13 +71,15 @@ void TablesFold::finish(const Source& source, const pb::State& state) {
   phases_.forget_numbers();
   curves_.forget_numbers();
   spans_.forget_numbers();
-  latest_steps_.forget_numbers();
   training_began_ = false;
 }
 
 Json TablesFold::summary_metrics() const {
   std::map<std::string, std::int64_t> latest_steps;
-  for (const auto& [key, step] : latest_steps_.rows()) latest_steps[key.first] = step;
+  for (const auto& [key, curve] : curves_.rows()) {
+    std::int64_t& latest = latest_steps.try_emplace(key.first, INT64_MIN).first->second;
+    latest = std::max(latest, curve.open.last().step);
+  }
   nlohmann::json groups = nlohmann::json::object();  // Sorted, so that it stays quick with many names.
   for (const auto& [key, curve] : curves_.rows()) {
     groups[summary_key(key.first)][valid_utf8(key.second)] =

@@ -93,8 +93,6 @@ class TablesFold {
   NamedRows<Phase> phases_;
   NamedRows<Curve> curves_;
   NamedRows<SpanSum> spans_;
-  /// The step of each group's latest value.
-  NamedRows<std::int64_t> latest_steps_;
   bool training_began_ = false;
   /// Time outside training, which counts only if more training follows.
   std::int64_t idle_ns_ = 0;

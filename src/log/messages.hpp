@@ -109,6 +109,13 @@ struct Epoch {
   STEPWATCH_FIELD(3, end, std::optional<std::int64_t>);
 };
 
+/// The steps from this one on are in this epoch, or in none.
+struct EpochOfSteps {
+  STEPWATCH_RECORD(EpochOfSteps);
+  STEPWATCH_FIELD(1, first_step, std::int64_t);
+  STEPWATCH_FIELD(2, epoch, std::optional<std::int64_t>);
+};
+
 struct TimelineState {
   STEPWATCH_RECORD(TimelineState);
   STEPWATCH_FIELD(1, sliced_until, std::int64_t);
@@ -120,6 +127,7 @@ struct TimelineState {
   STEPWATCH_FIELD(7, activities, std::vector<OpenLabel>);
   STEPWATCH_FIELD(8, dropping_steps, bool);
   STEPWATCH_FIELD(9, paused, bool);
+  STEPWATCH_FIELD(10, recent_epochs, std::vector<EpochOfSteps>);
 };
 
 struct OpenSpan {

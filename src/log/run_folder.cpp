@@ -25,36 +25,62 @@ std::vector<Lifetime> lifetimes(const std::map<WriterName, WriterLog>& logs) {
       start = boot_times.try_emplace(header.process.boot_id, start - header.start_boot_ns).first->second +
               header.start_boot_ns;
     }
-    all.push_back({{.log = &log}, start, log.is_running() ? INT64_MAX : start + log.state().time});
+    // A writer elsewhere that has missed its heartbeats has made way for one that starts now.
+    const std::int64_t grace = log.is_running() ? 2'000'000'000 : 0;
+    all.push_back({{.log = &log}, start, log.is_known_to_run() ? INT64_MAX : start + log.state().time + grace});
   }
   std::ranges::stable_sort(all, {}, &Lifetime::start);
   return all;
 }
 
-/// An attempt ends when a rank starts again after its last writer ended, or another launch begins after
-/// all of this one has ended.
+/// The writers of one attempt, as they are added by start.
+class AttemptMembers {
+ public:
+  /// A rank starts again after its last writer ended, or another launch begins after all of this one has.
+  [[nodiscard]] bool is_ended_by(const Lifetime& next) const {
+    const auto same_rank = end_by_rank_.find(next.header().rank);
+    if (same_rank != end_by_rank_.end()) return next.start >= same_rank->second;
+    return !launch_.empty() && !next.header().launch.empty() && launch_ != next.header().launch &&
+           has_ended_at(next.start);
+  }
+
+  [[nodiscard]] bool has_ended_at(std::int64_t time) const noexcept { return time >= end_; }
+
+  void add(Lifetime& next, int attempt) {
+    if (end_by_rank_.empty()) launch_ = next.header().launch;
+    const auto [rank_end, is_new] = end_by_rank_.try_emplace(next.header().rank, next.end);
+    rank_end->second = std::max(rank_end->second, next.end);
+    end_ = std::max(end_, next.end);
+    next.writer.overlaps = !is_new;
+    next.writer.attempt = attempt;
+  }
+
+ private:
+  std::map<int, std::int64_t> end_by_rank_;
+  std::int64_t end_ = INT64_MIN;
+  std::string launch_;
+};
+
 void number_attempts(std::span<Lifetime> writers) {
   int attempt = 1;
-  std::map<int, std::int64_t> end_by_rank;
-  std::int64_t end = INT64_MIN;
+  AttemptMembers members;
+  // Where the attempt's writers begin, and where those begin that started after all before them had ended.
   std::size_t first = 0;
+  std::size_t late = 0;
   for (std::size_t index = 0; index < writers.size(); ++index) {
-    Lifetime& next = writers[index];
-    const auto same_rank = end_by_rank.find(next.header().rank);
-    const std::string& launch = writers[first].header().launch;
-    next.writer.overlaps = same_rank != end_by_rank.end() && next.start < same_rank->second;
-    const bool relaunched =
-        !launch.empty() && !next.header().launch.empty() && launch != next.header().launch && next.start >= end;
-    if (same_rank != end_by_rank.end() ? !next.writer.overlaps : relaunched) {
+    const Lifetime& next = writers[index];
+    if (members.is_ended_by(next)) {
+      // Ranks that are new to the job may have started just ahead of this one, and belong with it.
+      const auto is_same_rank = [&](const Lifetime& other) { return other.header().rank == next.header().rank; };
+      const bool joins_late = late > first && !members.has_ended_at(next.start) &&
+                              std::ranges::none_of(writers.subspan(late, index - late), is_same_rank);
       ++attempt;
-      first = index;
-      end_by_rank.clear();
-      end = INT64_MIN;
+      first = late = index = joins_late ? late : index;
+      members = {};
+    } else if (members.has_ended_at(next.start)) {
+      late = index;
     }
-    next.writer.attempt = attempt;
-    end = std::max(end, next.end);
-    std::int64_t& rank_end = end_by_rank.try_emplace(next.header().rank, next.end).first->second;
-    rank_end = std::max(rank_end, next.end);
+    members.add(writers[index], attempt);
   }
 }
 

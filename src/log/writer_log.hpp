@@ -57,6 +57,8 @@ class WriterLog {
   [[nodiscard]] const pb::State& state() const noexcept { return state_; }
   [[nodiscard]] const std::vector<DeviceInfo>& devices() const noexcept { return devices_; }
   [[nodiscard]] bool is_running() const noexcept { return running_; }
+  /// The kernel says so, not just a recent heartbeat.
+  [[nodiscard]] bool is_known_to_run() const { return running_ && os::is_alive(header_.process).has_value(); }
   /// Sentences on damage and loss. Complete after a replay, which finds chunks that make no sense.
   [[nodiscard]] std::vector<std::string> warnings() const;
 

@@ -147,12 +147,14 @@ Trial Reader::trial() const {
   return fold.make_trial();
 }
 
-std::optional<Checkpoint> Reader::latest_checkpoint(int rank) const {
-  return detail::reading(state_->folder.path(), [&] { return find_checkpoint(state_->folder, rank, false); });
+std::optional<Checkpoint> Reader::latest_checkpoint(std::optional<int> rank) const {
+  return detail::reading(state_->folder.path(),
+                         [&] { return find_checkpoint(state_->folder, rank.value_or(0), false); });
 }
 
-std::optional<Checkpoint> Reader::best_checkpoint(int rank) const {
-  return detail::reading(state_->folder.path(), [&] { return find_checkpoint(state_->folder, rank, true); });
+std::optional<Checkpoint> Reader::best_checkpoint(std::optional<int> rank) const {
+  return detail::reading(state_->folder.path(),
+                         [&] { return find_checkpoint(state_->folder, rank.value_or(0), true); });
 }
 
 }  // namespace stepwatch

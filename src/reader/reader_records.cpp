@@ -115,19 +115,21 @@ bool Reader::follow(const std::function<void(const LoggedValue&)>& visit) {
   return running;
 }
 
-std::vector<CurvePoint> Reader::curve(std::string_view name, std::string_view group, int rank) const {
+std::vector<CurvePoint> Reader::curve(std::string_view name, std::string_view group, std::optional<int> rank) const {
   std::vector<detail::ValueRow> values;
-  for_each_writer(state_->folder, {.rank = rank}, [&](const PlacedWriter& writer, const StepFilter& filter) {
-    const auto& names = writer.log->names().names;
-    const auto name_id = std::find(names.begin(), names.end(), name) - names.begin();
-    const auto group_id = std::find(names.begin(), names.end(), group) - names.begin();
-    writer.log->replay({.values = true}, [&](const Events& events) {
-      std::ranges::copy_if(events.values, std::back_inserter(values), [&](const detail::ValueRow& value) {
-        return value.name == name_id && value.group == group_id && value.role == detail::ValueRole::metric &&
-               value.type < detail::ValueType::boolean && filter.takes(value.step);
+  for_each_writer(
+      state_->folder, with_one_rank({.rank = rank}, state_->folder),
+      [&](const PlacedWriter& writer, const StepFilter& filter) {
+        const auto& names = writer.log->names().names;
+        const auto name_id = std::find(names.begin(), names.end(), name) - names.begin();
+        const auto group_id = std::find(names.begin(), names.end(), group) - names.begin();
+        writer.log->replay({.values = true}, [&](const Events& events) {
+          std::ranges::copy_if(events.values, std::back_inserter(values), [&](const detail::ValueRow& value) {
+            return value.name == name_id && value.group == group_id && value.role == detail::ValueRole::metric &&
+                   value.type < detail::ValueType::boolean && filter.takes(value.step);
+          });
+        });
       });
-    });
-  });
   std::ranges::stable_sort(values, {}, &detail::ValueRow::step);
   std::vector<CurvePoint> points;
   detail::StepPoint point;
@@ -141,16 +143,18 @@ std::vector<CurvePoint> Reader::curve(std::string_view name, std::string_view gr
   return points;
 }
 
-StepStats Reader::step_stats(std::int64_t step, int rank) const {
+StepStats Reader::step_stats(std::int64_t step, std::optional<int> rank) const {
   const PlacedWriter* latest = nullptr;
-  for_each_writer(state_->folder, {.rank = rank}, [&](const PlacedWriter& writer, const StepFilter& /*filter*/) {
-    // Spans after the last step, or of a run with no steps, have the number after it.
-    const auto& timeline = writer.log->state().timeline;
-    const bool ran_it = timeline.first_step <= step && step <= timeline.last_step;
-    if (ran_it || (latest == nullptr && step > INT64_MIN && step - 1 == timeline.last_step.value_or(0)))
-      latest = &writer;
-  });
-  const std::string which = fmt::format("step {} of rank {}", step, rank);
+  for_each_writer(state_->folder, with_one_rank({.rank = rank}, state_->folder),
+                  [&](const PlacedWriter& writer, const StepFilter& filter) {
+                    if (!filter.takes(step)) return;
+                    // Spans after the last step, or of a run with no steps, have the number after it.
+                    const auto& timeline = writer.log->state().timeline;
+                    const bool ran_it = timeline.first_step <= step && step <= timeline.last_step;
+                    if (ran_it || (latest == nullptr && step > INT64_MIN && step - 1 == timeline.last_step.value_or(0)))
+                      latest = &writer;
+                  });
+  const std::string which = rank ? fmt::format("step {} of rank {}", step, *rank) : fmt::format("step {}", step);
   if (latest == nullptr) throw Error(state_->folder.path() + " has no " + which);
   const auto rows = detail::reading(state_->folder.path(), [&] { return read_step_rows(*latest->log, step); });
   if (!rows)
@@ -159,12 +163,14 @@ StepStats Reader::step_stats(std::int64_t step, int rank) const {
   return make_step_stats(latest->source(), *rows);
 }
 
-TPUStats Reader::tpu_stats(int rank) const {
+TPUStats Reader::tpu_stats(std::optional<int> rank) const {
   detail::WorkFold lifetime;
-  for_each_writer(state_->folder, {.rank = rank}, [&](const PlacedWriter& writer, const StepFilter& /*filter*/) {
-    writer.log->replay({.timeline = true}, [&](const Events& events) { lifetime.add(writer.source(), events); });
-    lifetime.finish(writer.source(), writer.log->state(), writer.log->devices());
-  });
+  for_each_writer(state_->folder, with_one_rank({.rank = rank}, state_->folder),
+                  [&](const PlacedWriter& writer, const StepFilter& /*filter*/) {
+                    writer.log->replay({.timeline = true},
+                                       [&](const Events& events) { lifetime.add(writer.source(), events); });
+                    lifetime.finish(writer.source(), writer.log->state(), writer.log->devices());
+                  });
   return lifetime.tpu();
 }
 

@@ -62,7 +62,6 @@ class Cursor {
 
   /// A record of the next entry or a later one, unchecked.
   [[nodiscard]] const Record& at(std::uint64_t offset) const noexcept { return records_[(position_ + offset) & mask_]; }
-  [[nodiscard]] std::uint64_t records_left() const noexcept { return head_ - position_; }
 
  private:
   [[nodiscard]] bool is_current(std::uint64_t offset) const noexcept {

@@ -107,7 +107,9 @@ void save_dead_rings() {
       // A run whose own folder is /dev/shm keeps its ring there.
       if (!header || header->ring_place != RingPlace::shared_memory || os::is_alive(header->process) != false) continue;
       const std::string folder(dead->ring().folder, strnlen(dead->ring().folder, sizeof dead->ring().folder));
-      os::may_exist(folder) ? os::move_file(path, name.ring_path(folder)) : os::remove_file(path);
+      // A folder of that name without the log is some other run's by now.
+      os::may_exist(folder) && list_writers(folder).contains(name) ? os::move_file(path, name.ring_path(folder))
+                                                                   : os::remove_file(path);
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it stays, where readers look too
     }
   }

@@ -9,13 +9,17 @@
 
 namespace stepwatch::detail {
 
-/// How far each lane had got at one moment. The main heads are read twice: everything before the first
-/// reading is drained, and whatever other threads did before that lies before the second.
+/// A ring's head, read twice. Everything before `due` is drained, and whatever any thread did before that
+/// lies before `known`.
+struct RingHead {
+  std::uint64_t due = 0;
+  std::uint64_t known = 0;
+};
+
 struct LaneHeads {
   LaneHeader* lane = nullptr;
-  std::uint64_t main_due = 0;
-  std::uint64_t main = 0;
-  std::uint64_t detail = 0;
+  RingHead main;
+  RingHead detail;
 };
 
 std::vector<LaneHeads> read_heads(const LaneTable& lanes);

@@ -3,119 +3,61 @@
 #include <bit>
 #include <cstring>
 
-#include "ring/cursor.hpp"
-#include "ring/span_decoder.hpp"
+#include "ring/merge.hpp"
 #include "ring/timeline.hpp"
 
 namespace stepwatch::detail {
 namespace {
 
-constexpr bool is_timed(RecordKind kind) noexcept { return kind != RecordKind::value && kind != RecordKind::count; }
-
 class MainDecoder {
  public:
-  MainDecoder(const std::vector<LaneHeads>& heads, const std::vector<bool>& behind, std::int64_t latest,
-              pb::State& state, Events& out)
-      : behind_(behind), latest_(latest), state_(state), out_(out), timeline_(state.timeline, out) {
-    for (std::size_t index = 0; index < heads.size(); ++index) {
-      const auto& [lane, due, head, detail] = heads[index];
-      pb::LaneState& lane_state = state.lanes[index];
-      if (lane == nullptr || lane_state.main_position == head) continue;
-      sources_.push_back(
-          {Cursor(lane->main_records(), lane->main_capacity, lane_state.main_position, head), due, &lane_state});
-    }
-  }
+  MainDecoder(pb::State& state, std::int64_t latest, Events& out) noexcept
+      : latest_(latest), state_(state), out_(out), timeline_(state.timeline, out) {}
 
-  void run(std::uint64_t budget, DrainResult& result) {
-    for (; Source* const source = earliest(); --budget) {
-      if (budget == 0 || !decode(*source)) {
-        result.more = true;
-        break;
-      }
-    }
-    for (const Source& source : sources_) {
-      source.lane->main_position = source.cursor.position();
-      result.stopped = result.stopped || source.cursor.stopped();
+  void decode(pb::LaneState& lane, Cursor& cursor) {
+    const Record record = cursor.at(0);
+    switch (kind_of(record)) {
+      case RecordKind::value:
+        if (argument_of(record) >= static_cast<unsigned>(ValueType::text)) return cursor.stop();
+        out_.values.push_back({.step = lane.value_step,
+                               .time = lane.value_time,
+                               .epoch = timeline_.epoch_of(lane.value_step),
+                               .bits = record.payload,
+                               .name = name_of(record),
+                               .type = static_cast<ValueType>(argument_of(record))});
+        return cursor.consume();
+      case RecordKind::count: timeline_.count(argument_of(record), record.payload); return cursor.consume();
+      case RecordKind::cache_lookup:
+        ++(argument_of(record) != 0 ? state_.totals.cache_hits : state_.totals.cache_misses);
+        return cursor.consume();
+      case RecordKind::order: return cursor.consume();
+      case RecordKind::long_value: return decode_long_value(record, cursor);
+      default:
+        if (kind_of(record) < RecordKind::step_begin || kind_of(record) > RecordKind::pause) return cursor.stop();
+        return decode_mark(record, cursor, lane);
     }
   }
 
  private:
-  struct Source {
-    Cursor cursor;
-    std::uint64_t due;
-    pb::LaneState* lane;
-  };
-
-  /// Null once nothing is due. A record without a time goes straight after the one before it.
-  Source* earliest() noexcept {
-    Source* best = nullptr;
-    std::uint64_t best_ticks = 0;
-    bool any_due = false;
-    for (Source& source : sources_) {
-      const Record* const record = source.cursor.peek();
-      if (record == nullptr) continue;
-      any_due = any_due || source.cursor.position() < source.due;
-      const std::uint64_t ticks = is_timed(kind_of(*record)) ? record->payload : 0;
-      if (best == nullptr || ticks < best_ticks) std::tie(best, best_ticks) = std::pair(&source, ticks);
-    }
-    return any_due ? best : nullptr;
-  }
-
   [[nodiscard]] std::int64_t time(const Record& record) const noexcept {
     return time_of(state_.clock, record.payload, latest_);
   }
 
-  [[nodiscard]] std::optional<std::int64_t> epoch() const noexcept {
-    const pb::TimelineState& open = state_.timeline;
-    return open.step ? open.step->epoch : open.epoch ? std::optional(open.epoch->number) : std::nullopt;
-  }
-
-  /// False if the entry has to wait for a detail ring.
-  bool decode(Source& source) {
-    Cursor& cursor = source.cursor;
-    const Record record = *cursor.peek();
-    switch (kind_of(record)) {
-      case RecordKind::value:
-        if (argument_of(record) >= static_cast<unsigned>(ValueType::text)) break;
-        out_.values.push_back({.step = source.lane->value_step,
-                               .time = source.lane->value_time,
-                               .epoch = epoch(),
-                               .bits = record.payload,
-                               .name = name_of(record),
-                               .type = static_cast<ValueType>(argument_of(record))});
-        cursor.consume();
-        return true;
-      case RecordKind::count:
-        timeline_.count(argument_of(record), record.payload);
-        cursor.consume();
-        return true;
-      case RecordKind::order: cursor.consume(); return true;
-      case RecordKind::long_value: decode_long_value(record, cursor); return true;
-      case RecordKind::foreign_span_end: return decode_foreign_end(record, cursor);
-      default:
-        if (kind_of(record) < RecordKind::step_begin || kind_of(record) > RecordKind::pause) break;
-        decode_mark(record, source);
-        return true;
-    }
-    cursor.stop();
-    return true;
-  }
-
-  void decode_mark(const Record& record, Source& source) {
+  void decode_mark(const Record& record, Cursor& cursor, pb::LaneState& lane) {
     const RecordKind kind = kind_of(record);
     const bool has_operand = kind == RecordKind::step_begin || kind == RecordKind::epoch_begin ||
                              kind == RecordKind::activity_begin || kind == RecordKind::activity_end;
-    if (has_operand && !source.cursor.has_operands(1)) return;
-    const std::uint64_t operand = has_operand ? source.cursor.operand(0) : 0;
-    source.cursor.consume(has_operand ? 1 : 0);
+    if (has_operand && !cursor.has_operands(1)) return;
+    const std::uint64_t operand = has_operand ? cursor.operand(0) : 0;
+    cursor.consume(has_operand ? 1 : 0);
 
     const auto activity = static_cast<Activity>(argument_of(record) % activity_count);
     timeline_.advance(time(record));
     switch (kind) {
       case RecordKind::step_begin:
-        source.lane->value_step = static_cast<std::int64_t>(operand);
-        source.lane->value_time = state_.timeline.sliced_until;
-        return timeline_.begin_step(source.lane->value_step);
+        lane.value_step = static_cast<std::int64_t>(operand);
+        lane.value_time = state_.timeline.sliced_until;
+        return timeline_.begin_step(lane.value_step);
       case RecordKind::step_end:
         if (argument_of(record) == next_step_dropped) timeline_.drop_steps();
         return timeline_.end_step();
@@ -133,7 +75,7 @@ class MainDecoder {
     if (!cursor.has_operands(long_value_operands)) return;
     ValueRow value{.step = static_cast<std::int64_t>(cursor.operand(0)),
                    .time = time(record),
-                   .epoch = epoch(),
+                   .epoch = timeline_.epoch_of(static_cast<std::int64_t>(cursor.operand(0))),
                    .bits = cursor.operand(2),
                    .weight = std::bit_cast<double>(cursor.operand(3)),
                    .group = static_cast<NameId>(cursor.operand(1)),
@@ -159,30 +101,19 @@ class MainDecoder {
     cursor.consume(long_value_operands + words);
   }
 
-  bool decode_foreign_end(const Record& record, Cursor& cursor) {
-    if (!cursor.has_operands(1)) return true;
-    const std::uint64_t index = cursor.operand(0);
-    if (index < behind_.size()) {
-      if (behind_[index]) return false;
-      SpanDecoder(state_, index, latest_, out_).end(span_id_of(record), time(record));
-    }
-    cursor.consume(1);
-    return true;
-  }
-
-  const std::vector<bool>& behind_;
   std::int64_t latest_;
   pb::State& state_;
   Events& out_;
   Timeline timeline_;
-  std::vector<Source> sources_;
 };
 
 }  // namespace
 
-void decode_main_rings(const std::vector<LaneHeads>& heads, const std::vector<bool>& behind, std::uint64_t budget,
-                       std::int64_t latest, pb::State& state, Events& out, DrainResult& result) {
-  MainDecoder(heads, behind, latest, state, out).run(budget, result);
+DrainResult decode_main_rings(const std::vector<LaneHeads>& heads, std::uint64_t budget, std::int64_t latest,
+                              pb::State& state, Events& out) {
+  MainDecoder decoder(state, latest, out);
+  return merge_rings(RingKind::main, heads, budget, state,
+                     [&](std::size_t lane, Cursor& cursor) { decoder.decode(state.lanes[lane], cursor); });
 }
 
 }  // namespace stepwatch::detail

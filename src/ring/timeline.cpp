@@ -42,9 +42,21 @@ void Timeline::begin_step(std::int64_t number) {
   end_step();
   state_.step = pb::OpenStep{.number = number, .start = state_.sliced_until};
   if (state_.epoch) state_.step->epoch = state_.epoch->number;
+  auto& recent = state_.recent_epochs;
+  if (recent.empty() || recent.back().epoch != state_.step->epoch || number < recent.back().first_step)
+    recent.push_back({number, state_.step->epoch});
+  if (recent.size() > 3) recent.erase(recent.begin());
   if (!state_.first_step) state_.first_step = number;
   state_.last_step = number;
   state_.dropping_steps = state_.paused = false;
+}
+
+std::optional<std::int64_t> Timeline::epoch_of(std::int64_t step) const noexcept {
+  if (step > state_.last_step) return state_.epoch ? std::optional(state_.epoch->number) : std::nullopt;
+  const auto& recent = state_.recent_epochs;
+  const auto found = std::find_if(recent.rbegin(), recent.rend(),
+                                  [&](const pb::EpochOfSteps& from) { return from.first_step <= step; });
+  return found != recent.rend() ? found->epoch : std::nullopt;
 }
 
 void Timeline::end_step() {

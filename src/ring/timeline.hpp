@@ -28,6 +28,9 @@ class Timeline {
   void end_activity(std::uint64_t id);
   void count(std::uint32_t counter, std::uint64_t amount);
 
+  /// For a value, which may arrive after its step and its epoch have ended.
+  [[nodiscard]] std::optional<std::int64_t> epoch_of(std::int64_t step) const noexcept;
+
  private:
   void add_slice(pb::OpenLabel& label, Cover cover, std::int64_t duration);
 

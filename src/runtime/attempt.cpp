@@ -67,7 +67,8 @@ void Attempt::start() {
   try {
     writer_thread_.start("stepwatch-write", [self] { self->writer_.run(); });
     sampler_thread_.start("stepwatch-probe", [self] { self->run_sampler(); });
-    keeper_thread_.start("stepwatch-sync", [self] { self->run_keeper(); });
+    keeper_thread_.start("stepwatch-keep", [self] { self->run_keeper(); });
+    if (options_.sync_interval > 0ms) syncer_thread_.start("stepwatch-sync", [self] { self->run_syncer(); });
   } catch (const std::system_error& error) {
     warnings_.fault(Warnings::Topic::storage, std::string("cannot start a thread: ") + error.what());
   }
@@ -78,15 +79,18 @@ void Attempt::start() {
 
 void Attempt::run_sampler() {
   DeviceSampler sampler(warnings_);
-  ProgressLine progress(view_, options_.loss_metric);
   for (bool last = false; !last;) {
     last = closing_;
-    view_.set_devices(sampler.sample());
-    writer_.check_for_stall(std::max<std::chrono::milliseconds>(options_.deadline, 1s));
-    if (options_.progress && header_.rank == 0 && !closing_) progress.update();
+    sampler.sample([&](std::vector<DeviceInfo> devices) { view_.set_devices(std::move(devices)); });
     if (!last) wake_sampler_.wait(os::Deadline(1s));
   }
-  progress.clear();
+}
+
+void Attempt::run_syncer() {
+  for (bool last = false; !last;) {
+    last = wake_syncer_.wait(os::Deadline(options_.sync_interval));
+    log_.sync();
+  }
 }
 
 void Attempt::warn_of_starting_over(const History& history) {
@@ -113,24 +117,23 @@ void Attempt::run_keeper() {
   measure_checkpoints(history.unmeasured);
   keeper_jobs_done_ = 1;
   save_dead_rings();
-  const bool syncs = options_.sync_interval > 0ms;
-  const std::chrono::milliseconds interval = syncs ? options_.sync_interval : 24h;
-  for (os::Deadline sync_due(interval);; wake_keeper_.wait(sync_due)) {
-    const bool last = closed_;
+  ProgressLine progress(view_, options_.loss_metric);
+  for (bool last = false; !last;) {
+    last = closing_;
     warn_of_starting_over(history);
     if (const std::uint64_t jobs = keeper_jobs_; jobs != keeper_jobs_done_) {
       measure_checkpoints(view_.unmeasured_checkpoints());
       keeper_jobs_done_ = jobs;
     }
-    if (!last && !sync_due.passed()) continue;
-    if (syncs) log_.sync();
-    if (last) return;
-    sync_due = os::Deadline(interval);
+    writer_.check_for_stall(std::max<std::chrono::milliseconds>(options_.deadline, 1s));
+    if (options_.progress && header_.rank == 0 && !closing_) progress.update();
+    if (!last) wake_keeper_.wait(os::Deadline(1s));
   }
+  progress.clear();
 }
 
 void Attempt::await_keeper() noexcept {
-  // Worth a short wait, once for each job, but not the scan of a month's log or a stalled sync.
+  // Worth a short wait, once for each job, but not the scan of a month's log.
   const std::uint64_t jobs = keeper_jobs_;
   if (keeper_jobs_awaited_.exchange(jobs) == jobs || os::OwnWork::is_under_way()) return;
   os::poll_until(os::Deadline(std::min<std::chrono::milliseconds>(options_.deadline / 4, 1s)),
@@ -156,7 +159,6 @@ std::optional<Checkpoint> Attempt::find_checkpoint(bool best) {
 
 bool Attempt::flush() noexcept {
   if (forked_) return false;
-  if (keeper_jobs_ > 1) await_keeper();
   try {
     if (writer_.flush(os::Deadline(options_.deadline))) return true;
     writer_.check_for_stall(options_.deadline / 2);
@@ -176,17 +178,18 @@ void Attempt::close(Outcome outcome, std::string_view reason) noexcept {
     if (cancel_reason_ && outcome != Outcome::failed) outcome = Outcome::stopped;
     (reason.empty() && cancel_reason_ ? *cancel_reason_ : reason).copy(control.reason, sizeof control.reason - 1);
   }
-  await_keeper();
-  // The last commit should hold the probes' last readings, but they get only part of the time.
+  // The last commit should hold the probes' last readings and the checkpoints' sizes, but those get only
+  // part of the time.
+  const os::Deadline soon(std::min<std::chrono::milliseconds>(options_.deadline / 2, 1s));
   wake_sampler_.raise();
-  const bool sampled =
-      sampler_thread_.finish(os::Deadline(std::min<std::chrono::milliseconds>(options_.deadline / 2, 1s)));
+  wake_keeper_.raise();
+  const bool sampled = sampler_thread_.finish(soon);
+  keeper_thread_.finish(soon);
   control.closed.store(1 + static_cast<std::uint32_t>(outcome), std::memory_order_release);
   writer_.wake();
   const bool written = writer_thread_.finish(deadline);
-  closed_ = true;
-  wake_keeper_.raise();
-  keeper_thread_.finish(deadline);
+  wake_syncer_.raise();
+  syncer_thread_.finish(deadline);
   try {
     if (!sampled) warnings_.fault(Warnings::Topic::probe, "a probe did not answer in time");
     if (!written)

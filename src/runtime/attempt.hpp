@@ -11,9 +11,9 @@
 
 namespace stepwatch::detail {
 
-/// All the state of one `Run`, and its three background threads: the writer, the sampler, whose probes may
-/// hang, and the keeper, whose syncs and looks at other files may. Each thread holds a reference, so `close` can leave
-/// one behind.
+/// All the state of one `Run`, and its background threads, one for each thing that can hang: the writer, the
+/// syncer, the sampler of probes, and the keeper, which reads other files and shows progress.
+/// Each thread holds a reference, so `close` can leave one behind.
 ///
 /// What a `Run` calls is virtual, so that it reaches the library copy that made this object.
 class Attempt : public std::enable_shared_from_this<Attempt> {
@@ -44,6 +44,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
 
  private:
   void run_sampler();
+  void run_syncer();
   void run_keeper();
   void warn_of_starting_over(const History& history);
   void measure_checkpoints(const std::vector<Checkpoint>& checkpoints);
@@ -60,6 +61,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Thinner thinner_;
   Writer writer_;
   os::Signal wake_sampler_;
+  os::Signal wake_syncer_;
   os::Signal wake_keeper_;
   RingRecorder recorder_;
 
@@ -70,11 +72,11 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   std::mutex cancel_mutex_;
   std::optional<std::string> cancel_reason_;
   std::atomic<bool> closing_{false};
-  std::atomic<bool> closed_{false};
   std::atomic<bool> released_{false};
   bool forked_ = false;
   os::BackgroundThread writer_thread_;
   os::BackgroundThread sampler_thread_;
+  os::BackgroundThread syncer_thread_;
   os::BackgroundThread keeper_thread_;
 };
 

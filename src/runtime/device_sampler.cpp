@@ -37,11 +37,17 @@ DeviceInfo DeviceSampler::identify(Probe& probe, Device device) {
   return info;
 }
 
-std::vector<DeviceInfo> DeviceSampler::sample() {
+void DeviceSampler::sample(const std::function<void(std::vector<DeviceInfo>)>& publish) {
   for (const auto& probe : with_registered_probes(cpu_)) {
     const Device device = probe->device();
     Seen& seen = seen_[device];
-    if (seen.probe.lock() != probe) seen = {probe, identify(*probe, device)};
+    if (seen.probe.lock() != probe) {
+      seen.info.device = device;
+      publish(known());
+      const auto earlier_peak = seen.info.peak_memory;
+      seen = {probe, identify(*probe, device)};
+      seen.info.peak_memory = earlier_peak;
+    }
     // Each commit holds the process's own peak, and a copy here would be written again as it grows.
     if (probe == cpu_) continue;
     const auto now = guarded(device, [&] { return probe->memory_in_use(); });
@@ -50,6 +56,10 @@ std::vector<DeviceInfo> DeviceSampler::sample() {
     seen.info.absent.erase("peak_memory");
     if (!seen.info.peak_memory) seen.info.absent["peak_memory"] = now.reason;
   }
+  publish(known());
+}
+
+std::vector<DeviceInfo> DeviceSampler::known() const {
   std::vector<DeviceInfo> devices;
   devices.reserve(seen_.size());
   for (const auto& [device, seen] : seen_) devices.push_back(seen.info);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -16,7 +17,8 @@ class DeviceSampler {
   explicit DeviceSampler(Warnings& warnings);
 
   /// Identity is read when a probe is first seen, and memory every time.
-  std::vector<DeviceInfo> sample();
+  /// What is known is published before each probe that is new, in case that one hangs, and at the end.
+  void sample(const std::function<void(std::vector<DeviceInfo>)>& publish);
 
  private:
   struct Seen {
@@ -26,6 +28,7 @@ class DeviceSampler {
 
   template <class Read>
   auto guarded(Device device, const Read& read) -> decltype(read());
+  [[nodiscard]] std::vector<DeviceInfo> known() const;
   DeviceInfo identify(Probe& probe, Device device);
 
   Warnings& warnings_;

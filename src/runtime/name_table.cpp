@@ -22,7 +22,7 @@ NameTable::NameTable(Recorder& recorder, RingHeader& ring, Warnings& warnings)
 
 std::atomic<std::uint64_t>& NameTable::slot_for(std::uint64_t hash) const noexcept {
   for (std::uint64_t place = hash;; ++place) {
-    auto& slot = recorder_.names[place % name_slots];
+    auto& slot = slots_[place % name_slots];
     const std::uint64_t entry = slot.load(std::memory_order_acquire);
     if (entry == 0 || holds(entry, hash)) return slot;
   }
@@ -58,6 +58,7 @@ std::optional<NameId> NameTable::add(std::string_view name, std::uint64_t hash, 
   name.copy(ring_.names + used + sizeof head, name.size());
   ring_.control.name_bytes = static_cast<std::uint32_t>(needed);
   slot = hash - hash % name_slots + count_;
+  if (auto& inline_slot = recorder_.names[hash % inline_name_slots]; inline_slot == 0) inline_slot = slot.load();
   return static_cast<NameId>(count_++);
 }
 

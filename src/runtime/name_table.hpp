@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "ring/layout.hpp"
 #include "runtime/warnings.hpp"
@@ -32,6 +33,8 @@ class NameTable {
   Recorder& recorder_;
   RingHeader& ring_;
   Warnings& warnings_;
+  /// Open addressing, with entries as in `Recorder::names`.
+  mutable std::vector<std::atomic<std::uint64_t>> slots_ = std::vector<std::atomic<std::uint64_t>>(name_slots);
   std::mutex mutex_;
   std::size_t count_ = 0;
 };

@@ -98,6 +98,10 @@ void RingRecorder::end_step(const StepHandle& step) noexcept {
   --guards_;
 }
 
+void RingRecorder::count_cache_lookup(bool hit) noexcept {
+  if (!push_timed(make_tag(RecordKind::cache_lookup, 0, hit ? 1 : 0))) refuse(CallKind::other);
+}
+
 void RingRecorder::set_paused(bool paused) noexcept {
   if (!push_timed(make_tag(RecordKind::pause, 0, paused ? 1 : 0))) refuse(CallKind::other);
 }

@@ -28,6 +28,7 @@ class RingRecorder final : public Recorder {
   void end_epoch(std::uint64_t serial) noexcept override;
   StepHandle begin_step(std::optional<std::int64_t> number) noexcept override;
   void end_step(const StepHandle& step) noexcept override;
+  void count_cache_lookup(bool hit) noexcept override;
   void set_paused(bool paused) noexcept override;
   void resume_from(std::int64_t step) noexcept override;
   [[nodiscard]] std::int64_t current_step() const noexcept override { return last_step_; }

@@ -6,8 +6,6 @@ namespace {
 /// The main ring's headroom holds the ends of this many.
 constexpr std::uint32_t max_open_activities = 16;
 
-constexpr std::size_t max_dimensions = 32;
-
 constexpr std::uint64_t attribute_payload(SpanAttribute attribute, std::uint64_t argument = 0,
                                           std::uint64_t operands = 0) noexcept {
   return argument << 16U | operands << 8U | static_cast<std::uint8_t>(attribute);
@@ -67,6 +65,8 @@ void RingRecorder::describe_span(SpanHandle span, SpanAttribute attribute, std::
     return refuse(CallKind::other);
   const Ring ring = lane.detail;
   std::uint64_t position = ring.next();
+  // Between real operations the ring has left the caches, and the next few lines are needed soon.
+  for (const std::uint64_t ahead : {12U, 16U, 20U}) __builtin_prefetch(&ring.records[(position + ahead) & ring.mask], 1);
   ring.write(position++, make_tag(RecordKind::span_attribute, span.id),
              attribute_payload(attribute, argument, operands.size()));
   for (const std::int64_t operand : operands)
@@ -110,7 +110,16 @@ SpanHandle RingRecorder::begin_span(std::string_view name, const SpanStart& star
 void RingRecorder::end_detail(ThreadLane& lane, std::uint32_t id) noexcept {
   if (lane.belongs_to_caller())
     return lane.detail.push(lane.detail.next(), make_tag(RecordKind::span_end, id), clock_.ticks());
-  if (!push_timed(make_tag(RecordKind::foreign_span_end, id), {lane.index})) refuse(CallKind::span);
+  ThreadLane* const mine = pool_.mine();
+  if (mine != nullptr && pool_.reserve_detail(*mine, 2)) {
+    const std::uint64_t position = mine->detail.next();
+    // One tick later, so that even by a coarse clock it comes after its beginning.
+    mine->detail.write(position, make_tag(RecordKind::foreign_span_end, id), clock_.ticks() + 1);
+    mine->detail.push(position + 1, make_tag(RecordKind::operand), lane.index);
+    if (mine->needs_context) mine->detail.limit = 0;
+  } else {
+    refuse(CallKind::span);
+  }
   ++lane.ended_elsewhere;
 }
 

@@ -59,9 +59,10 @@ void Run::checkpoint(detail::PathArgument path, std::optional<std::int64_t> step
            [&] { return detail::note::stored_path(path.path, attempt_->folder()); });
 }
 
-void Run::checkpoint_deleted(detail::PathArgument path) noexcept {
+bool Run::checkpoint_deleted(detail::PathArgument path) noexcept {
   add_note(attempt_, detail::note::checkpoint_deleted, current_step(),
            [&] { return detail::note::stored_path(path.path, attempt_->folder()); });
+  return flush();
 }
 
 void Run::cancel(std::string_view reason) noexcept {

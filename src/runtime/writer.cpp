@@ -83,8 +83,9 @@ void Writer::commit() {
     tails_[lane].detail.store(state.lanes[lane].detail_position, std::memory_order_release);
   }
   commits_over_ = number;
-  if (state.refused.total() != 0 && !warnings_.has_warned(Warnings::Topic::limit)) {
-    warnings_.warn(Warnings::Topic::storage,
+  if (state.refused.total() != 0 && !warnings_.has_warned(Warnings::Topic::limit) &&
+      !warnings_.has_warned(Warnings::Topic::storage)) {
+    warnings_.warn(Warnings::Topic::drops,
                    "records are being dropped; Run::status counts them. If a ring is full, raise Options::ring_bytes "
                    "or set WhenFull::wait");
   }
@@ -97,7 +98,7 @@ bool Writer::flush(const os::Deadline& deadline) {
   wake();
   const auto is_stored = [&] {
     for (std::size_t lane = 0; lane < heads.size(); ++lane) {
-      if (tails_[lane].main < heads[lane].main_due || tails_[lane].detail < heads[lane].detail) return false;
+      if (tails_[lane].main < heads[lane].main.due || tails_[lane].detail < heads[lane].detail.due) return false;
     }
     return commits_over_ > begun || ring_.header().ending();
   };

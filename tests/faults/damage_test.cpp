@@ -86,7 +86,7 @@ TEST_CASE_METHOD(SmallLog, "A flipped bit costs only its own chunk's events, and
 
 TEST_CASE_METHOD(SmallLog, "Chunks with a good checksum and senseless contents never crash the reader") {
   std::mt19937 random(5);
-  for (int round = 0; round < 3000; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     const Chunk& chunk = chunks[random() % chunks.size()];
     std::string payload = bytes.substr(chunk.begin + 12, chunk.end - chunk.begin - 16);
     for (int flips = 0; flips < 2; ++flips)

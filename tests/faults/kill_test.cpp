@@ -252,3 +252,15 @@ TEST_CASE("A forked child is inert, and can open a run of its own") {
   CHECK(summary_of(folder).counts == Counts{10'000, 9998, 2});
   CHECK(summary_of(childs).counts == Counts{1, 1});
 }
+
+TEST_CASE("A deleted run's ring in shared memory does not come back in its successor") {
+  const Scratch folder;
+  Child([&] {
+    Run run(folder.path(), {.ring_place = RingPlace::shared_memory});
+    log_steps(run, 1, 50);
+    die();
+  }).wait();
+  std::filesystem::remove_all(folder.path());
+  Run(folder.path()).close();
+  CHECK(summary_of(folder).workers.size() == 1);
+}

@@ -239,3 +239,12 @@ TEST_CASE("A run records neither the command line nor the environment") {
   CHECK(log.find("hunter2") == std::string::npos);
   CHECK(log.find(program_invocation_name) == std::string::npos);
 }
+
+TEST_CASE_METHOD(StorageRig, "An earlier drop does not use up the warning of a full disk") {
+  Run run(folder.path(), {.on_warning = warnings.handler()});
+  run.step().samples(-1);
+  REQUIRE(eventually([&] { return run.flush(), warnings.messages().size() == 1; }));
+  disk.fail_after(0, ENOSPC);
+  run.close();
+  CHECK_THAT(warnings.messages().back(), contains("No space left"));
+}

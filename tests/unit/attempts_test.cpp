@@ -99,3 +99,36 @@ TEST_CASE("Ranks are grouped into attempts, and the status is the worst of the l
   CHECK(stepwatch::open(folder.path()).status() == RunState::stopped);
   CHECK(values_of(folder, {.rank = 0}).size() == 8);
 }
+
+TEST_CASE("A rank that is new to a restarted job belongs to the new attempt, even if it starts first") {
+  const Scratch folder;
+  for (const std::vector<int>& ranks : {std::vector{0, 1}, std::vector{3, 2, 0, 1}}) {
+    std::vector<Run> runs;
+    const int first = ranks.size() == 2 ? 1 : 4;
+    for (const int rank : ranks)
+      log_steps(runs.emplace_back(folder.path(), Options{.rank = rank, .world_size = std::ssize(ranks)}), first,
+                first + 4);
+  }
+  const Summary summary = summary_of(folder);
+  CHECK(std::ranges::count(summary.workers, 2, &Worker::attempt) == 4);
+  CHECK(values_of(folder, {.rank = 3}).size() == 5);
+  CHECK(summary.warnings.empty());
+  CHECK_THROWS_WITH(stepwatch::open(folder.path()).curve("loss", "training", 7), contains("no rank 7"));
+}
+
+TEST_CASE("An archived step has no StepStats") {
+  const Scratch folder;
+  for (const int first : {1, 2}) {
+    Run run(folder.path());
+    log_steps(run, first, first == 1 ? 5 : 2);
+  }
+  CHECK_THROWS_WITH(stepwatch::open(folder.path()).step_stats(4), contains("no step 4"));
+}
+
+TEST_CASE("The time left allows for steps that are numbered in tens") {
+  const Scratch folder;
+  Run run(folder.path(), {.total_steps = 60});
+  for (const int number : {10, 20, 30}) run.step(number).end();
+  const Summary summary = run.summary();
+  CHECK(summary.rates.seconds_left.value_or(0) == Approx(summary.work.seconds));
+}

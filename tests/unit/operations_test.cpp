@@ -214,3 +214,49 @@ TEST_CASE("A trace has ranks, steps, phases, threads and memory, and shows what 
   CHECK(counts == std::map<std::string, int>{
                       {"step 2", 1}, {"forward", 1}, {"load", 1}, {"linear", 1}, {"matmul", 1}, {"memory: pool", 4}});
 }
+
+TEST_CASE("Spans that end on another thread take their place in time") {
+  const Scratch folder;
+  Run run(folder.path());
+  const auto end_elsewhere = [](Span span) {
+    std::thread([&] {
+      std::this_thread::sleep_for(10ms);
+      span.end();
+    }).join();
+  };
+  SECTION("later spans are not inside them") {
+    auto moved = run.span("moved");
+    moved.flops(1);
+    end_elsewhere(std::move(moved));
+    run.span("later").flops(2);
+    CHECK(run.tpu_stats().total_flops == 3);
+  }
+  SECTION("a queue's time is the union, whichever ends first and wherever") {
+    auto outer = run.span("outer", {.async = true});
+    outer.device("tpu:0");
+    std::this_thread::sleep_for(10ms);
+    run.span("inner", {.async = true}).device(std::string("tpu:0"));
+    end_elsewhere(std::move(outer));
+    run.span("later", {.async = true}).device({Backend::tpu, 0});
+    const StepStats stats = run.step_stats(1);
+    const auto union_ns = node_named(stats, "outer").all_end_rel_nanos + node_named(stats, "later").all_end_rel_nanos;
+    CHECK(run.tpu_stats().total_execution_time == Approx(static_cast<double>(union_ns) / 1e6));
+  }
+}
+
+TEST_CASE("A span's description takes any integers, and drops what makes no sense") {
+  const Scratch folder;
+  WarningLog warnings;
+  Run run(folder.path(), {.on_warning = warnings.handler()});
+  {
+    auto op = run.span("op");
+    const std::vector<int> rows(3);
+    op.output(DataType::int8, {rows.size(), -1});
+    op.output(DataType::int8, std::vector<std::int64_t>(33));
+    op.device("cdua");
+    op.flops(-1);
+  }
+  run.cache_lookup(true);
+  CHECK(node_named(run.step_stats(1), "op").output.at(0).tensor_description->shape->dim.at(0).size == 3);
+  CHECK(run.summary().counts == Counts{.spans = 1, .dropped = 3});
+}

@@ -335,7 +335,7 @@ TEST_CASE("Probes fill the inventory and the peaks, and a broken one fails alone
   const Registered first(std::make_shared<FakeProbe>("cuda:0", gib)), second(broken);
   WarningLog warnings;
   Run run(folder.path(), {.on_warning = warnings.handler()});
-  REQUIRE(eventually([&] { return run.train_metrics().inventory.size() == 3; }));
+  REQUIRE(eventually([&] { return run.train_metrics().inventory.size() == 3 && !run.status().ok(); }));
   run.close();
   const Summary summary = summary_of(folder);
   CHECK(summary.runtime.peak_gpu_memory == std::map<int, std::uint64_t>{{0, gib}});
@@ -361,4 +361,27 @@ TEST_CASE("Input past a limit is dropped, counted and named") {
   CHECK(summary_of(folder).workers[0].dropped == Dropped{.metrics = 2, .other = 2});
   CHECK(values_of(folder).size() == 1);
   CHECK_THAT(joined(warnings.messages()), contains("4,096 bytes"));
+}
+
+TEST_CASE("A loss that arrives late counts in the epoch of its step") {
+  const Scratch folder;
+  Run run(folder.path());
+  Step previous;
+  for (int e = 0; e < 2; ++e) {
+    auto epoch = run.epoch(e);
+    for (int i = 0; i < 3; ++i) {
+      auto step = run.step();
+      step.log("lr", 1);
+      previous.log("loss", previous.number());
+      previous = std::move(step);
+    }
+  }
+  previous.end();
+  run.report("training", 6, {{"loss", 6}});
+  run.close();
+  CHECK(run.train_metrics().first_loss == 2);
+  CHECK(run.train_metrics().last_loss == 5);
+  std::ostringstream messages;
+  export_determined(stepwatch::open(folder.path()), messages);
+  CHECK_THAT(messages.str(), contains(R"("avgMetrics":{"lr":1,"loss":2})"));
 }

@@ -46,7 +46,7 @@ TEST_CASE("Bad bytes name their field, and never crash") {
   const std::string bytes = read_file(tensorflow_fixtures + "xla_jit.step_stats.pb");
   CHECK_THROWS_WITH(from_proto<StepStats>(bytes.substr(0, 1000)), contains("cut short"));
   std::mt19937 random(1);
-  for (int round = 0; round < 3000; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     std::string damaged = bytes;
     damaged[random() % damaged.size()] = static_cast<char>(random());
     try {

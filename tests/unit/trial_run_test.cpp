@@ -262,3 +262,15 @@ TEST_CASE("Goodput puts each stretch of the lifetime in its part, and the parts 
   CHECK(summary.workers[1].work.seconds <= steps.back().time + steps.back().seconds - steps[1].time - 0.0099);
   CHECK_THAT(program("summary " + folder.path()).out, contains("lost work (1 step)"));
 }
+
+TEST_CASE("Ranks that save shards agree on the best checkpoint") {
+  const Scratch folder;
+  Run leader(folder.path(), {.rank = 0}), other(folder.path(), {.rank = 1});
+  for (const int step : {1, 2, 3}) {
+    leader.report("validation", step, {{"loss", step == 2 ? 0 : 1}});
+    leader.checkpoint(fmt::format("s3://bucket/{}/0", step), step);
+    other.checkpoint(fmt::format("s3://bucket/{}/1", step), step);
+  }
+  CHECK(leader.best_checkpoint()->path == "s3://bucket/2/0");
+  CHECK(other.best_checkpoint()->path == "s3://bucket/2/1");
+}

@@ -38,6 +38,15 @@ struct alignas(64) Lane {
   }
 };
 
+inline constexpr std::size_t max_dimensions = 32;
+
+/// Any integer, so that a braced shape takes signed and unsigned sizes alike.
+struct Dimension {
+  std::int64_t size;
+
+  constexpr Dimension(std::integral auto given) noexcept : size(static_cast<std::int64_t>(given)) {}
+};
+
 struct SpanStart {
   std::optional<Activity> activity;
   std::optional<std::int64_t> step;
@@ -73,6 +82,7 @@ enum class Counter : std::uint8_t { samples, tokens, flops };
 enum class ValueRole : std::uint8_t { metric, hparam, note };
 
 inline constexpr std::size_t name_slots = std::size_t{1} << 16U;
+inline constexpr std::size_t inline_name_slots = 4096;
 inline constexpr std::size_t thread_slots = 1024;
 
 constexpr std::size_t thread_slot(std::uintptr_t key) noexcept {
@@ -85,13 +95,14 @@ class Recorder {
   std::atomic<std::int64_t> span_step{1};
   /// Lanes by `thread_slot`. Never null; the lane found there may be another thread's.
   std::atomic<Lane*> lanes[thread_slots]{};
-  /// Open addressing. A slot holds the top 48 bits of a name's hash above its id.
-  std::atomic<std::uint64_t> names[name_slots]{};
+  /// The first name of each hash's low bits: the hash's top 48 bits above the name's id. It is small, so
+  /// that it stays in the caches between one operation and the next.
+  std::atomic<std::uint64_t> names[inline_name_slots]{};
 
-  /// The id of a name that sits in its first slot; for any other, a number that `is_name_id` refuses.
+  /// The id of a name that `names` holds; for any other, a number that `is_name_id` refuses.
   [[nodiscard, gnu::always_inline]] std::uint64_t find_name(std::string_view name) const noexcept {
     const std::uint64_t hash = name_hash(name);
-    return names[hash % name_slots].load(std::memory_order_acquire) ^ (hash - hash % name_slots);
+    return names[hash % inline_name_slots].load(std::memory_order_acquire) ^ (hash - hash % name_slots);
   }
   static constexpr bool is_name_id(std::uint64_t found) noexcept { return found < name_slots; }
 
@@ -115,6 +126,7 @@ class Recorder {
 
   virtual StepHandle begin_step(std::optional<std::int64_t> number) noexcept = 0;
   virtual void end_step(const StepHandle& step) noexcept = 0;
+  virtual void count_cache_lookup(bool hit) noexcept = 0;
   virtual void set_paused(bool paused) noexcept = 0;
   virtual void resume_from(std::int64_t step) noexcept = 0;
   [[nodiscard]] virtual std::int64_t current_step() const noexcept = 0;

@@ -35,11 +35,12 @@ enum class RecordKind : std::uint8_t {
   activity_begin,
   activity_end,
   pause,
-  foreign_span_end,
+  cache_lookup,
   // The detail ring.
   span_context,
   span_begin,
   span_end,
+  foreign_span_end,
   span_attribute,
   allocation,
   free,
@@ -64,7 +65,7 @@ constexpr std::uint32_t make_tag(RecordKind kind, std::uint32_t name_or_id = 0, 
 /// The low byte of a `span_attribute`'s payload. The next holds its number of operands, and the rest an argument.
 enum class SpanAttribute : std::uint8_t { kind, async, device, flops, output, temp_memory, persistent_memory };
 
-enum class SpanKind : std::uint8_t { operation, host_to_device, device_to_host, compilation, cache_hit, cache_miss };
+enum class SpanKind : std::uint8_t { operation, host_to_device, device_to_host, compilation };
 
 /// Written by one thread.
 struct Ring {

@@ -43,6 +43,7 @@ struct Device {
   constexpr Device(Backend family, int index = 0) noexcept : backend(family), ordinal(index) {}
   /// The same as `parse`, so that `.devices = {"cuda:0"}` works.
   Device(const char* text) : Device(parse(text)) {}
+  Device(const std::string& text) : Device(parse(text)) {}
 
   /// Ignores case and surrounding blanks. Throws an `Error` that lists the known backends.
   static Device parse(std::string_view text);

@@ -37,6 +37,7 @@ class Probe {
  public:
   virtual ~Probe() = default;
 
+  /// Always the same, at once, and without throwing.
   [[nodiscard]] virtual Device device() const = 0;
   /// The model, such as "NVIDIA H100 PCIe".
   virtual Reading<std::string> name() { return not_provided(); }
@@ -101,9 +102,10 @@ auto take_reading(const Read& read, const OnThrow& on_throw) -> decltype(read())
 /// It replaces an earlier probe of the same device.
 inline void register_probe(std::shared_ptr<Probe> probe) {
   if (!probe) throw Error("register_probe needs a probe, not a null pointer");
+  const Device device = probe->device();
   auto& registry = detail::probe_registry();
   const std::lock_guard lock(registry.mutex);
-  std::erase_if(registry.probes, [&](const auto& other) { return other->device() == probe->device(); });
+  std::erase_if(registry.probes, [&](const auto& other) { return other->device() == device; });
   registry.probes.push_back(std::move(probe));
 }
 

@@ -117,6 +117,7 @@ struct Worker {
   STEPWATCH_FIELD(13, dropped, Dropped);
   /// Those of its steps that a later attempt replayed.
   STEPWATCH_FIELD(14, lost_steps, std::uint64_t);
+  STEPWATCH_FIELD(15, first_step, std::optional<std::int64_t>);
 };
 
 /// `counts` and `workers` cover every rank and attempt. The rest describes the lowest rank: totals over

@@ -30,7 +30,4 @@ rm -rf "$build/run"
 with_plugin "$build/example/pjrt_example" "$plugin/pjrt_cpu_plugin.so" "$build/train_step.hlo" "$build/run"
 "$PREFIX/bin/stepwatch" summary "$build/run"
 
-clang-tidy-19 --quiet -p "$build" "$example/main.cpp"
-# Catch2's macros chain comparisons, and libstdc++ 12's stable_sort calls a function that it deprecates.
-clang-tidy-19 --quiet -p "$build" --checks=-bugprone-chained-comparison --extra-arg=-Wno-deprecated-declarations \
-  "$here"/*_test.cpp
+clang-tidy-19 --quiet -p "$build" "$example/main.cpp" "$here"/*_test.cpp
