@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/profiler_kineto.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <stdexcept>
@@ -97,13 +98,20 @@ struct Added {
   std::vector<double> in_all;
 };
 
+/// The standard error of the median, from the quartiles, so that a few disturbed rounds don't set it.
+double error_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  const double spread = values[values.size() * 3 / 4] - values[values.size() / 4];
+  return 0.93 * spread / std::sqrt(static_cast<double>(values.size()));
+}
+
 void print_row(const char* what, const std::vector<double>& ours, const std::vector<double>& theirs) {
-  const double ratio = median(ours) / median(theirs);
-  const char* const verdict = median(ours) <= 0 || median(theirs) <= 0 ? "lost in noise"
-                              : ratio <= 0.5                           ? "met"
-                                                                       : "MISSED";
-  std::printf("  %-22s stepwatch %+7.0f us   profiler %+7.0f us   ratio %5.2f   target 0.50: %s\n", what, median(ours),
-              median(theirs), ratio, verdict);
+  const double excess = median(ours) - median(theirs) / 2;
+  const bool is_clear = std::abs(excess) > 2 * std::hypot(error_of(ours), error_of(theirs) / 2);
+  const char* const verdict = excess <= 0 ? "met" : "MISSED";
+  std::printf("  %-22s stepwatch %+5.0f ± %3.0f us, profiler %+5.0f ± %3.0f us, ratio %.2f (target 0.50: %s%s)\n", what,
+              median(ours), error_of(ours), median(theirs), error_of(theirs), median(ours) / median(theirs), verdict,
+              is_clear ? "" : ", within noise");
 }
 
 void compare(const std::string& folder, int batch_size, int rounds) {

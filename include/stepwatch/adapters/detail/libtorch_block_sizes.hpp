@@ -70,7 +70,8 @@ class BlockSizes {
     std::atomic<Bucket*> next{nullptr};
   };
 
-  static constexpr unsigned index_bits = 13;
+  /// Small enough to stay in the cache. Past some 6,000 live blocks, the buckets grow into chains.
+  static constexpr unsigned index_bits = 11;
 
   Bucket& bucket_of(const void* address) noexcept {
     const std::uint64_t line = reinterpret_cast<std::uintptr_t>(address) >> 6U;

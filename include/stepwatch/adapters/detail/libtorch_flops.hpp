@@ -128,13 +128,13 @@ inline constexpr auto arithmetic_rules = std::to_array<ArithmeticRule>({
     {"aten::_scaled_dot_product_fused_attention_overrideable_backward", attention<1, 2>},
 });
 
-inline std::optional<Arithmetic> arithmetic_of(std::string_view name, Values inputs) {
+inline const ArithmeticRule* arithmetic_rule(std::string_view name) noexcept {
   // Unrolled, the search is a switch on the name's length.
 #pragma GCC unroll 64
   for (const ArithmeticRule& rule : arithmetic_rules) {
-    if (rule.name == name) return rule.count(inputs);
+    if (rule.name == name) return &rule;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 /// Absent for integers wider than a byte, whose arithmetic has no peak to be rated against.

@@ -51,7 +51,9 @@ class Operation final : public Scope {
       if (name == "aten::copy_") describe_transfer(inputs);
     }
     if (is_counted_outside()) return;
-    arithmetic_ = arithmetic_of(name, inputs);
+    const ArithmeticRule* const rule = arithmetic_rule(name);
+    if (rule == nullptr) return;
+    arithmetic_ = rule->count(inputs);
     if (!arithmetic_) return;
     nesting.counted = true;
     open_counted.fetch_add(1, std::memory_order_relaxed);
@@ -61,7 +63,9 @@ class Operation final : public Scope {
     const Values outputs = last(Values(call.outputs().data(), call.outputs().size()), call.num_outputs());
     // An argument may say "cuda" and leave the ordinal to the result.
     if (!device_.is_cpu() && !device_.has_index() && !outputs.empty()) device_ = device_among(outputs);
-    if (const auto device = device_of(device_); device && !nesting.helping) span_.device(*device);
+    // The CPU goes without saying, except where the device makes the span an operation or rates its FLOPs.
+    const bool needs_device = !device_.is_cpu() || arithmetic_ || (!outer_.inside && !nesting.helping);
+    if (const auto device = needs_device ? device_of(device_) : std::nullopt) span_.device(*device);
     if (arithmetic_) describe_flops(span_, *arithmetic_, outputs);
     describe_outputs(span_, outputs);
     span_.end();
