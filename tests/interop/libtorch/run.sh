@@ -9,6 +9,8 @@ here=$SOURCE_DIR/tests/interop/libtorch
 build=$SOURCE_DIR/build/interop/libtorch
 runs=$build/runs
 flags=(-std=c++20 -I "$SOURCE_DIR/include" -isystem "$torch/include" -isystem "$torch/include/torch/csrc/api/include")
+# One thread keeps the times comparable, and libtorch's profiler would announce each start and stop.
+export OMP_NUM_THREADS=1 KINETO_LOG_LEVEL=6
 
 fail() {
   echo "libtorch: $*" >&2
@@ -23,7 +25,7 @@ cmake -S "$here" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_
 cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-1}"
 
 echo "-- checks"
-OMP_NUM_THREADS=1 "$build/checks"
+"$build/checks"
 
 echo "-- a build without NDEBUG is refused"
 refusal=$("${CXX:-c++}" "${flags[@]}" -Wfatal-errors -fsyntax-only "$SOURCE_DIR/examples/libtorch/main.cpp" 2>&1) &&
@@ -31,7 +33,7 @@ refusal=$("${CXX:-c++}" "${flags[@]}" -Wfatal-errors -fsyntax-only "$SOURCE_DIR/
 [[ $refusal == *"with -DNDEBUG"* ]] || fail "$refusal"
 
 echo "-- the example, for one epoch"
-result=$(OMP_NUM_THREADS=1 "$build/example/cnn" "$runs/cnn" 1)
+result=$("$build/example/cnn" "$runs/cnn" 1)
 echo "$result"
 awk '{ exit !($3 > 0.75) }' <<<"$result" || fail "the example did not learn"
 "$PREFIX/bin/stepwatch" summary "$runs/cnn"
@@ -43,10 +45,14 @@ by_hand=$((2 * (60000 * (2 * first + 3 * others) + 10000 * (first + others))))
 [[ $summary == *"\"total_flops\":$by_hand,"* ]] || fail "the run's FLOPs are not the $by_hand of a hand calculation"
 
 echo "-- overhead"
-KINETO_LOG_LEVEL=6 "$build/overhead" "$runs/overhead"
+"$build/overhead" "$runs/overhead"
 
 echo "-- clang-tidy"
-for file in "$SOURCE_DIR/examples/libtorch/main.cpp" "$here/overhead.cpp" "$build"/CMakeFiles/checks.dir/Unity/*.cxx; do
-  clang-tidy-19 --quiet --config-file="$SOURCE_DIR/.clang-tidy" "$file" -- "${flags[@]}" -DNDEBUG \
+tidy() {
+  clang-tidy-19 --quiet --config-file="$SOURCE_DIR/.clang-tidy" "$@" -- "${flags[@]}" -DNDEBUG \
     -I "$SOURCE_DIR/examples/libtorch" -I "$SOURCE_DIR/tests"
-done
+}
+tidy "$SOURCE_DIR/examples/libtorch/main.cpp" "$here/overhead.cpp"
+# Catch2's assertions are chained comparisons, and the expected values are products of small literals.
+tidy --checks=-bugprone-chained-comparison,-bugprone-implicit-widening-of-multiplication-result \
+  "$build"/CMakeFiles/checks.dir/Unity/*.cxx
