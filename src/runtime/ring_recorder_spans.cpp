@@ -66,7 +66,8 @@ void RingRecorder::describe_span(SpanHandle span, SpanAttribute attribute, std::
   const Ring ring = lane.detail;
   std::uint64_t position = ring.next();
   // Between real operations the ring has left the caches, and the next few lines are needed soon.
-  for (const std::uint64_t ahead : {12U, 16U, 20U}) __builtin_prefetch(&ring.records[(position + ahead) & ring.mask], 1);
+  for (const std::uint64_t ahead : {12U, 16U, 20U})
+    __builtin_prefetch(&ring.records[(position + ahead) & ring.mask], 1);
   ring.write(position++, make_tag(RecordKind::span_attribute, span.id),
              attribute_payload(attribute, argument, operands.size()));
   for (const std::int64_t operand : operands)

@@ -1,4 +1,5 @@
-add_executable(bench EXCLUDE_FROM_ALL main.cpp compile_time.cpp footprint.cpp hot_path.cpp throughput.cpp)
+add_executable(bench EXCLUDE_FROM_ALL main.cpp compile_time.cpp footprint.cpp hot_path.cpp ring_place.cpp
+  throughput.cpp)
 target_link_libraries(bench PRIVATE stepwatch::reader)
 add_dependencies(bench stepwatch_program)
 target_compile_definitions(bench PRIVATE

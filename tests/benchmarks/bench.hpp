@@ -43,6 +43,7 @@ inline double background_cpu_seconds() {
 void hot_path();
 void throughput();
 void reading();
+void ring_place();
 void footprint();
 void demo_overhead();
 void compile_time();

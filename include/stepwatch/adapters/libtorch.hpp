@@ -8,9 +8,9 @@
 
 #include <memory>
 
+#include "stepwatch/adapters/detail/libtorch_attachment.hpp"
 #include "stepwatch/adapters/detail/libtorch_cpu_memory.hpp"
 #include "stepwatch/adapters/detail/libtorch_operations.hpp"
-#include "stepwatch/adapters/detail/libtorch_session.hpp"
 #include "stepwatch/run.hpp"
 
 namespace stepwatch {
@@ -26,9 +26,9 @@ class [[nodiscard]] TorchRecorder {
 
  private:
   struct Hooks {
-    explicit Hooks(Run& run) : session(run) {}
+    explicit Hooks(Run& run) : attachment(run) {}
 
-    detail::libtorch::OpenSession session;
+    detail::libtorch::OpenAttachment attachment;
     detail::libtorch::CpuMemoryHook cpu_memory;
     detail::libtorch::OperationHook operations;
   };

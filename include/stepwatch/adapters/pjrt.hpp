@@ -16,7 +16,7 @@ class PjrtRecorder {
   /// The run may close at any time, but must not be moved or destroyed before the recorder.
   /// Throws `Error` if `plugin` is not a table of the header's major version, or has a recorder already.
   [[nodiscard]] PjrtRecorder(Run& run, const PJRT_Api* plugin)
-      : table_(detail::PjrtTable::of(plugin)), session_(table_.plugin.attach(run)) {}
+      : table_(detail::PjrtTable::of(plugin)), attachment_(table_.plugin.attach(run)) {}
   PjrtRecorder(const PjrtRecorder&) = delete;
   PjrtRecorder& operator=(const PjrtRecorder&) = delete;
   ~PjrtRecorder() { table_.plugin.detach(); }
@@ -30,15 +30,15 @@ class PjrtRecorder {
   void set_cost(PJRT_LoadedExecutable* program, Precision precision, std::optional<double> flops = std::nullopt) {
     if (program == nullptr) throw Error("set_cost needs a program, not a null pointer");
     if (flops && !detail::is_amount(*flops)) throw Error("set_cost needs FLOPs that are finite and not negative");
-    detail::PjrtProgram changed = *session_->program(program);
+    detail::PjrtProgram changed = *attachment_->program(program);
     changed.precision = precision;
     changed.stated_flops = flops;
-    session_->remember(program, std::move(changed));
+    attachment_->remember(program, std::move(changed));
   }
 
  private:
   detail::PjrtTable& table_;
-  std::shared_ptr<detail::PjrtSession> session_;
+  std::shared_ptr<detail::PjrtAttachment> attachment_;
 };
 
 }  // namespace stepwatch

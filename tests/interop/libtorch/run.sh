@@ -53,6 +53,6 @@ tidy() {
     -I "$SOURCE_DIR/examples/libtorch" -I "$SOURCE_DIR/tests"
 }
 tidy "$SOURCE_DIR/examples/libtorch/main.cpp" "$here/overhead.cpp"
-# Catch2's assertions are chained comparisons, and the expected values are products of small literals.
-tidy --checks=-bugprone-chained-comparison,-bugprone-implicit-widening-of-multiplication-result \
+# The expected values are products of small literals.
+tidy --checks=-bugprone-implicit-widening-of-multiplication-result \
   "$build"/CMakeFiles/checks.dir/Unity/*.cxx

@@ -7,7 +7,7 @@
 
 #include <cstddef>
 
-#include "stepwatch/adapters/detail/libtorch_session.hpp"
+#include "stepwatch/adapters/detail/libtorch_attachment.hpp"
 
 namespace stepwatch::detail::libtorch {
 
@@ -23,9 +23,9 @@ class RecordingAllocator final : public c10::Allocator {
   c10::DataPtr allocate(std::size_t bytes) override {
     c10::DataPtr block = inner_->allocate(bytes);
     if (block.get() == nullptr || !block.compare_exchange_deleter(inner_deleter_, &deallocate)) return block;
-    OpenSession::visit([&](Session& session) {
-      if (session.cpu_blocks.insert(block.get_context(), bytes))
-        session.run.allocated(cpu_allocator_name, block.get_context(), bytes);
+    OpenAttachment::visit([&](Attachment& attachment) {
+      if (attachment.cpu_blocks.insert(block.get_context(), bytes))
+        attachment.run.allocated(cpu_allocator_name, block.get_context(), bytes);
     });
     return block;
   }
@@ -41,9 +41,9 @@ class RecordingAllocator final : public c10::Allocator {
  private:
   static void deallocate(void* address) {
     if (address == nullptr) return;
-    OpenSession::visit([&](Session& session) {
-      if (const std::size_t bytes = session.cpu_blocks.take(address))
-        session.run.freed(cpu_allocator_name, address, bytes);
+    OpenAttachment::visit([&](Attachment& attachment) {
+      if (const std::size_t bytes = attachment.cpu_blocks.take(address))
+        attachment.run.freed(cpu_allocator_name, address, bytes);
     });
     instance().inner_deleter_(address);
   }

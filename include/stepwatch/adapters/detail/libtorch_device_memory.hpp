@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "stepwatch/adapters/detail/libtorch_session.hpp"
+#include "stepwatch/adapters/detail/libtorch_attachment.hpp"
 #include "stepwatch/adapters/detail/libtorch_tensors.hpp"
 
 namespace stepwatch::detail::libtorch {
@@ -34,8 +34,8 @@ class DeviceMemoryReporter final : public torch::profiler::impl::ProfilerStateBa
                          c10::Device where) override {
     const std::optional<Device> device = device_of(where);
     if (!device || where.is_cpu()) return;
-    OpenSession::visit([&](Session& session) {
-      session.device_totals.record(session.run, *device, address, bytes, static_cast<std::int64_t>(total));
+    OpenAttachment::visit([&](Attachment& attachment) {
+      attachment.device_totals.record(attachment.run, *device, address, bytes, static_cast<std::int64_t>(total));
     });
   }
 

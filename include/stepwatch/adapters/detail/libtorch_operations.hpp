@@ -11,9 +11,9 @@
 #include <string_view>
 #include <utility>
 
+#include "stepwatch/adapters/detail/libtorch_attachment.hpp"
 #include "stepwatch/adapters/detail/libtorch_device_memory.hpp"
 #include "stepwatch/adapters/detail/libtorch_flops.hpp"
-#include "stepwatch/adapters/detail/libtorch_session.hpp"
 #include "stepwatch/adapters/detail/libtorch_tensors.hpp"
 
 namespace stepwatch::detail::libtorch {
@@ -130,7 +130,7 @@ class OperationHook {
   static std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& call) noexcept {
     const std::string_view name = call.name();
     Span span;
-    OpenSession::visit([&](Session& session) { span = session.run.span(name); });
+    OpenAttachment::visit([&](Attachment& attachment) { span = attachment.run.span(name); });
     std::unique_ptr<Operation> operation;
     try {
       if (!is_operation(call, name)) return std::make_unique<Scope>(std::move(span));

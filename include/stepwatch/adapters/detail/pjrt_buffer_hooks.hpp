@@ -13,16 +13,17 @@ inline void pjrt_describe_transfer(const Span& span, Direction direction, std::s
 }
 
 /// Null if nothing is recorded.
-inline std::shared_ptr<PjrtWork> pjrt_begin_upload(const std::shared_ptr<PjrtSession>& session) noexcept {
+inline std::shared_ptr<PjrtWork> pjrt_begin_upload(const std::shared_ptr<PjrtAttachment>& attachment) noexcept {
   std::shared_ptr<PjrtWork> work;
-  if (session) quietly([&] { (work = std::make_shared<PjrtWork>(session))->begin("host to device"); });
+  if (attachment) quietly([&] { (work = std::make_shared<PjrtWork>(attachment))->begin("host to device"); });
   return work;
 }
 
 inline PJRT_Error* pjrt_upload(PjrtPlugin& plugin, PJRT_Client_BufferFromHostBuffer_Args* args) {
   const PjrtCalls& api = plugin.api;
-  const auto session = pjrt_has(args, &PJRT_Client_BufferFromHostBuffer_Args::buffer) ? plugin.session() : nullptr;
-  const auto work = pjrt_begin_upload(session);
+  const auto attachment =
+      pjrt_has(args, &PJRT_Client_BufferFromHostBuffer_Args::buffer) ? plugin.attachment() : nullptr;
+  const auto work = pjrt_begin_upload(attachment);
   PJRT_Error* const error = api.PJRT_Client_BufferFromHostBuffer(args);
   if (!work || error != nullptr) return error;
   quietly([&] {
@@ -32,7 +33,7 @@ inline PJRT_Error* pjrt_upload(PjrtPlugin& plugin, PJRT_Client_BufferFromHostBuf
     if (work->ends_with(work->own(api.ready_event(args->buffer))))
       pjrt_describe_transfer(work->span(), Direction::host_to_device, api.size_of(args->buffer).value_or(0),
                              where.get());
-    session->count(args->buffer, where.get());
+    attachment->count(args->buffer, where.get());
   });
   return nullptr;
 }
@@ -40,7 +41,7 @@ inline PJRT_Error* pjrt_upload(PjrtPlugin& plugin, PJRT_Client_BufferFromHostBuf
 inline PJRT_Error* pjrt_upload_part(PjrtPlugin& plugin, PJRT_AsyncHostToDeviceTransferManager_TransferData_Args* args) {
   const PjrtCalls& api = plugin.api;
   const bool whole = pjrt_has(args, &PJRT_AsyncHostToDeviceTransferManager_TransferData_Args::done_with_h2d_transfer);
-  const auto work = pjrt_begin_upload(whole ? plugin.session() : nullptr);
+  const auto work = pjrt_begin_upload(whole ? plugin.attachment() : nullptr);
   PJRT_Error* const error = api.PJRT_AsyncHostToDeviceTransferManager_TransferData(args);
   if (!work || error != nullptr || !work->ends_with(args->done_with_h2d_transfer)) return error;
   const auto target = api.ask(api.PJRT_AsyncHostToDeviceTransferManager_Device, args->transfer_manager);
@@ -55,9 +56,9 @@ template <class Args>
 PJRT_Error* pjrt_copy_to_host(PjrtPlugin& plugin, PJRT_Error* (*slot)(Args*), Args* args, PJRT_Buffer* source,
                               std::size_t bytes) {
   const PjrtCalls& api = plugin.api;
-  const auto session = plugin.session();
+  const auto attachment = plugin.attachment();
   std::shared_ptr<PjrtWork> work;
-  if (session) quietly([&] { work = std::make_shared<PjrtWork>(session); });
+  if (attachment) quietly([&] { work = std::make_shared<PjrtWork>(attachment); });
   if (!work) return slot(args);
 
   const auto describe = [bytes, where = plugin.device(api.device_of(source))](const Span& span) {
@@ -67,7 +68,7 @@ PJRT_Error* pjrt_copy_to_host(PjrtPlugin& plugin, PJRT_Error* (*slot)(Args*), Ar
   const auto state = computed != nullptr ? api.ask(api.PJRT_Event_IsReady, computed) : std::nullopt;
   const bool waits = state && !state->is_ready;
   if (waits) {
-    work->after(computed, [describe, step = session->current_step()](PjrtWork& copy) {
+    work->after(computed, [describe, step = attachment->current_step()](PjrtWork& copy) {
       describe(copy.begin("device to host", step));
     });
   } else {
@@ -100,9 +101,9 @@ inline PJRT_Error* pjrt_download_part(PjrtPlugin& plugin, PJRT_Buffer_CopyRawToH
 template <class Args>
 PJRT_Error* pjrt_make_buffer(PjrtPlugin& plugin, PJRT_Error* (*slot)(Args*), Args* args, PJRT_Buffer* Args::* result) {
   PJRT_Error* const error = slot(args);
-  const auto session = plugin.session();
-  if (session && error == nullptr && pjrt_has(args, result))
-    quietly([&] { session->count(args->*result, plugin.device(plugin.api.device_of(args->*result)).get()); });
+  const auto attachment = plugin.attachment();
+  if (attachment && error == nullptr && pjrt_has(args, result))
+    quietly([&] { attachment->count(args->*result, plugin.device(plugin.api.device_of(args->*result)).get()); });
   return error;
 }
 
@@ -124,8 +125,8 @@ inline PJRT_Error* pjrt_retrieve_buffer(PjrtPlugin& plugin,
 
 template <class Args>
 PJRT_Error* pjrt_free_buffer(PjrtPlugin& plugin, PJRT_Error* (*slot)(Args*), Args* args) {
-  const auto session = plugin.session();
-  if (session && pjrt_has(args, &Args::buffer)) session->forget(args->buffer);
+  const auto attachment = plugin.attachment();
+  if (attachment && pjrt_has(args, &Args::buffer)) attachment->forget(args->buffer);
   return slot(args);
 }
 

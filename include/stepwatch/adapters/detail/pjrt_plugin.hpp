@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "stepwatch/adapters/detail/pjrt_attachment.hpp"
 #include "stepwatch/adapters/detail/pjrt_probe.hpp"
-#include "stepwatch/adapters/detail/pjrt_session.hpp"
 
 namespace stepwatch::detail {
 
@@ -15,25 +15,25 @@ class PjrtPlugin {
 
   const PjrtCalls api;
 
-  std::shared_ptr<PjrtSession> attach(Run& run) {
-    auto session = std::make_shared<PjrtSession>(api, run);
+  std::shared_ptr<PjrtAttachment> attach(Run& run) {
+    auto attachment = std::make_shared<PjrtAttachment>(api, run);
     const bool recording = run.status().recording;
     const std::lock_guard changing(changes_);
     if (run_ != nullptr) throw Error("this PJRT plugin has a PjrtRecorder already");
     run_ = &run;
-    if (!recording) return session;  // As under STEPWATCH=off: the table only forwards.
+    if (!recording) return attachment;  // As under STEPWATCH=off: the table only forwards.
     for (const auto& [handle, device] : devices_) quietly([this, &seen = *device] { watch(seen); });
     const std::lock_guard lock(mutex_);
-    return session_ = session;
+    return attachment_ = attachment;
   }
 
   void detach() noexcept {
-    std::shared_ptr<PjrtSession> session;
+    std::shared_ptr<PjrtAttachment> attachment;
     {
       const std::lock_guard lock(mutex_);
-      session.swap(session_);
+      attachment.swap(attachment_);
     }
-    if (session) session->end();
+    if (attachment) attachment->end();
     const std::lock_guard changing(changes_);
     bool sample_to_come = false;
     quietly([&] { sample_to_come = run_->status().recording; });
@@ -48,9 +48,9 @@ class PjrtPlugin {
   }
 
   /// Null while nothing is recorded.
-  std::shared_ptr<PjrtSession> session() const noexcept {
+  std::shared_ptr<PjrtAttachment> attachment() const noexcept {
     const std::lock_guard lock(mutex_);
-    return session_;
+    return attachment_;
   }
 
   /// Null for a device of a client that was never seen.
@@ -63,7 +63,7 @@ class PjrtPlugin {
   void add_client(PJRT_Client* client, bool sees_its_end) {
     const std::lock_guard changing(changes_);
     for (PjrtDevice& found : pjrt_devices(api, client, sees_its_end)) {
-      if (session()) watch(found);
+      if (attachment()) watch(found);
       auto device = std::make_shared<const PjrtDevice>(std::move(found));
       const std::lock_guard lock(mutex_);
       devices_[device->handle] = device;
@@ -105,7 +105,7 @@ class PjrtPlugin {
 
   /// Held briefly by every wrapped call, and never across a call into the plugin.
   mutable std::mutex mutex_;
-  std::shared_ptr<PjrtSession> session_;
+  std::shared_ptr<PjrtAttachment> attachment_;
   /// Changed under both locks.
   std::map<PJRT_Device*, std::shared_ptr<const PjrtDevice>> devices_;
 };

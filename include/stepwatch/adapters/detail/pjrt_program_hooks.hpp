@@ -9,25 +9,25 @@ namespace stepwatch::detail {
 /// Times the making of a program from its source, which is a cache miss, or from a serialised one, a hit.
 template <class Args>
 PJRT_Error* pjrt_make_program(PjrtPlugin& plugin, PJRT_Error* (*slot)(Args*), Args* args, auto Args::* result) {
-  const auto session = plugin.session();
-  if (!session || !pjrt_has(args, result)) return slot(args);
+  const auto attachment = plugin.attachment();
+  if (!attachment || !pjrt_has(args, result)) return slot(args);
   constexpr bool compiles = requires { args->program; };
   Span span;
   quietly([&] {
     if constexpr (compiles) {
-      span = session->span(pjrt_compilation_name(args->program), {.activity = Activity::compile});
+      span = attachment->span(pjrt_compilation_name(args->program), {.activity = Activity::compile});
     } else {
-      span = session->span("load executable", {.activity = Activity::compile});
+      span = attachment->span("load executable", {.activity = Activity::compile});
     }
   });
   PJRT_Error* const error = slot(args);
   span.end();
   if (error != nullptr) return error;
-  session->cache_lookup(!compiles);
+  attachment->cache_lookup(!compiles);
   if constexpr (!std::is_same_v<Args, PJRT_Compile_Args>) {
     quietly([&] {
       plugin.meet_client(args->client);
-      session->remember(args->*result, {plugin.api, args->*result});
+      attachment->remember(args->*result, {plugin.api, args->*result});
     });
   }
   return nullptr;
@@ -47,28 +47,29 @@ inline PJRT_Error* pjrt_load(PjrtPlugin& plugin, PJRT_Executable_DeserializeAndL
 }
 
 inline PJRT_Error* pjrt_destroy_program(PjrtPlugin& plugin, PJRT_LoadedExecutable_Destroy_Args* args) {
-  const auto session = plugin.session();
-  if (session && pjrt_has(args, &PJRT_LoadedExecutable_Destroy_Args::executable)) session->forget(args->executable);
+  const auto attachment = plugin.attachment();
+  if (attachment && pjrt_has(args, &PJRT_LoadedExecutable_Destroy_Args::executable))
+    attachment->forget(args->executable);
   return plugin.api.PJRT_LoadedExecutable_Destroy(args);
 }
 
 /// Donated arguments go first, since the outputs take over their memory.
-inline void pjrt_count_results(PjrtSession& session, const PJRT_LoadedExecutable_Execute_Args& args, std::size_t row,
-                               std::size_t outputs, const PjrtDevice* where) {
+inline void pjrt_count_results(PjrtAttachment& attachment, const PJRT_LoadedExecutable_Execute_Args& args,
+                               std::size_t row, std::size_t outputs, const PjrtDevice* where) {
   if (where == nullptr || where->has_memory_stats) return;
   for (std::size_t index = 0; index < args.num_args; ++index) {
     PJRT_Buffer* const argument = args.argument_lists[row][index];
-    const auto state = session.api.ask(session.api.PJRT_Buffer_IsDeleted, argument);
-    if (state && state->is_deleted) session.forget(argument);
+    const auto state = attachment.api.ask(attachment.api.PJRT_Buffer_IsDeleted, argument);
+    if (state && state->is_deleted) attachment.forget(argument);
   }
-  for (std::size_t index = 0; index < outputs; ++index) session.count(args.output_lists[row][index], where);
+  for (std::size_t index = 0; index < outputs; ++index) attachment.count(args.output_lists[row][index], where);
 }
 
 /// One span for each device that runs the program.
 inline PJRT_Error* pjrt_execute(PjrtPlugin& plugin, PJRT_LoadedExecutable_Execute_Args* args) {
   const auto slot = plugin.api.PJRT_LoadedExecutable_Execute;
-  const auto session = plugin.session();
-  if (!session || !pjrt_has(args, &PJRT_LoadedExecutable_Execute_Args::execute_device)) return slot(args);
+  const auto attachment = plugin.attachment();
+  if (!attachment || !pjrt_has(args, &PJRT_LoadedExecutable_Execute_Args::execute_device)) return slot(args);
 
   PJRT_Event** const callers_events = args->device_complete_events;
   std::shared_ptr<const PjrtProgram> program;
@@ -76,12 +77,12 @@ inline PJRT_Error* pjrt_execute(PjrtPlugin& plugin, PJRT_LoadedExecutable_Execut
   std::vector<PJRT_Event*> own_events;
   bool prepared = false;
   quietly([&] {
-    program = session->program(args->executable);
+    program = attachment->program(args->executable);
     // The plugin will refuse a wrong count, which must not size anything here.
     if (args->num_devices > std::max<std::size_t>(program->devices.size(), 1)) return;
     if (callers_events == nullptr) own_events.resize(args->num_devices);
     works.resize(args->num_devices);
-    for (auto& work : works) (work = std::make_shared<PjrtWork>(session))->begin(program->name);
+    for (auto& work : works) (work = std::make_shared<PjrtWork>(attachment))->begin(program->name);
     prepared = true;
   });
   if (!prepared) return slot(args);
@@ -99,7 +100,7 @@ inline PJRT_Error* pjrt_execute(PjrtPlugin& plugin, PJRT_LoadedExecutable_Execut
       if (where) work->span().device(where->device);
       program->describe(work->span(), where ? where->precision : std::nullopt);
     }
-    quietly([&] { pjrt_count_results(*session, *args, row, program->output_count, where.get()); });
+    quietly([&] { pjrt_count_results(*attachment, *args, row, program->output_count, where.get()); });
   }
   return nullptr;
 }

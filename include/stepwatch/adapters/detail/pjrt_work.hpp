@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "stepwatch/adapters/detail/pjrt_session.hpp"
+#include "stepwatch/adapters/detail/pjrt_attachment.hpp"
 
 namespace stepwatch::detail {
 
@@ -11,19 +11,19 @@ namespace stepwatch::detail {
 /// So the call can still describe the span when a callback has run at once.
 class PjrtWork : public std::enable_shared_from_this<PjrtWork> {
  public:
-  explicit PjrtWork(std::shared_ptr<PjrtSession> session) noexcept : session_(std::move(session)) {
-    session_->work_began();
+  explicit PjrtWork(std::shared_ptr<PjrtAttachment> attachment) noexcept : attachment_(std::move(attachment)) {
+    attachment_->work_began();
   }
   PjrtWork(const PjrtWork&) = delete;
   PjrtWork& operator=(const PjrtWork&) = delete;
   ~PjrtWork() {
     span_.end();
-    if (own_event_ != nullptr) session_->api.ask(session_->api.PJRT_Event_Destroy, own_event_);
-    session_->work_ended();
+    if (own_event_ != nullptr) attachment_->api.ask(attachment_->api.PJRT_Event_Destroy, own_event_);
+    attachment_->work_ended();
   }
 
   const Span& begin(Name name, std::optional<std::int64_t> step = std::nullopt) {
-    return span_ = session_->span(name, {.step = step, .async = true});
+    return span_ = attachment_->span(name, {.step = step, .async = true});
   }
 
   [[nodiscard]] const Span& span() const noexcept { return span_; }
@@ -43,10 +43,10 @@ class PjrtWork : public std::enable_shared_from_this<PjrtWork> {
     const PJRT_Event_OnReadyCallback on_ready = [](PJRT_Error* error, void* argument) {
       const std::unique_ptr<Waiter> waiter(static_cast<Waiter*>(argument));
       PjrtWork& work = *waiter->work;
-      if (work.session_->api.failed(error)) work.fail();
+      if (work.attachment_->api.failed(error)) work.fail();
       if (!work.failed_) waiter->then(work);
     };
-    const PjrtCalls& api = session_->api;
+    const PjrtCalls& api = attachment_->api;
     auto* const waiter =
         event != nullptr ? new (std::nothrow) Waiter{weak_from_this().lock(), std::move(then)} : nullptr;
     if (waiter != nullptr && api.ask(api.PJRT_Event_OnReady, event, on_ready, waiter)) return;
@@ -62,7 +62,7 @@ class PjrtWork : public std::enable_shared_from_this<PjrtWork> {
   }
 
  private:
-  std::shared_ptr<PjrtSession> session_;
+  std::shared_ptr<PjrtAttachment> attachment_;
   Span span_;
   PJRT_Event* own_event_ = nullptr;
   std::atomic<bool> failed_{false};

@@ -14,9 +14,9 @@
 namespace stepwatch::detail {
 
 /// Its lock is never held across a call into the plugin, whose callbacks may call the wrapped table.
-class PjrtSession {
+class PjrtAttachment {
  public:
-  PjrtSession(const PjrtCalls& calls, Run& run) noexcept : api(calls), run_(&run) {}
+  PjrtAttachment(const PjrtCalls& calls, Run& run) noexcept : api(calls), run_(&run) {}
 
   const PjrtCalls& api;
 

@@ -17,8 +17,8 @@ namespace stepwatch::detail::libtorch {
 inline constexpr const char* cpu_allocator_name = "cpu";
 
 /// What one `TorchRecorder` has recorded as live.
-struct Session {
-  explicit Session(Run& target) noexcept : run(target) {}
+struct Attachment {
+  explicit Attachment(Run& target) noexcept : run(target) {}
 
   /// Their real frees will go unseen, and a later recorder on the same run must not start from a stale sum.
   void release_live_memory() noexcept {
@@ -31,33 +31,33 @@ struct Session {
   Run& run;
 };
 
-/// Makes a session the process's own, for as long as it lives.
-class OpenSession {
+/// Makes an attachment the process's own, for as long as it lives.
+class OpenAttachment {
  public:
-  explicit OpenSession(Run& run) : session_(std::make_unique<Session>(run)) {
-    Session* none = nullptr;
-    if (!current.compare_exchange_strong(none, session_.get()))
+  explicit OpenAttachment(Run& run) : attachment_(std::make_unique<Attachment>(run)) {
+    Attachment* none = nullptr;
+    if (!current.compare_exchange_strong(none, attachment_.get()))
       throw Error("another TorchRecorder is recording; a process can have one at a time");
   }
-  OpenSession(const OpenSession&) = delete;
-  OpenSession& operator=(const OpenSession&) = delete;
+  OpenAttachment(const OpenAttachment&) = delete;
+  OpenAttachment& operator=(const OpenAttachment&) = delete;
 
   /// Waits for visits, which last nanoseconds, and not for operations: their spans are safe on their own.
-  ~OpenSession() {
+  ~OpenAttachment() {
     current = nullptr;
     if (visits_end()) {
-      session_->release_live_memory();
+      attachment_->release_live_memory();
     } else {
-      [[maybe_unused]] const Session* const left_to_the_visitor = session_.release();
+      [[maybe_unused]] const Attachment* const left_to_the_visitor = attachment_.release();
     }
   }
 
-  /// Calls `use` with the open session, if there is one, and keeps it open meanwhile.
+  /// Calls `use` with the open attachment, if there is one, and keeps it open meanwhile.
   [[gnu::always_inline]] static void visit(const auto& use) noexcept {
     if (current.load(std::memory_order_relaxed) == nullptr) return;
     std::atomic<int>& count = visitors[thread_slot(thread_key()) % visitors.size()].count;
     count.fetch_add(1);
-    if (Session* const session = current.load()) use(*session);
+    if (Attachment* const attachment = current.load()) use(*attachment);
     count.fetch_sub(1, std::memory_order_release);
   }
 
@@ -79,10 +79,10 @@ class OpenSession {
     return true;
   }
 
-  static inline std::atomic<Session*> current{nullptr};
+  static inline std::atomic<Attachment*> current{nullptr};
   static inline std::array<Visitors, 32> visitors{};
 
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<Attachment> attachment_;
 };
 
 }  // namespace stepwatch::detail::libtorch
