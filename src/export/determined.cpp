@@ -52,10 +52,10 @@ void write_reports(std::ostream& out, const PlacedWriter& writer, const StepFilt
   const Source source = writer.source();
   // A few steps of each group stay open, for values that arrive late.
   std::map<NameId, std::map<std::int64_t, ReportJoiner>> groups;
-  const auto flush = [&](NameId group_id, ReportJoiner& joiner) {
+  const auto flush = [&](NameId group_id, const ReportJoiner& joiner) {
     const bool archived = source.is_archived(joiner.step());
     const std::string group = source.names[group_id];
-    const MetricsWorkload report = joiner.take(source);
+    const MetricsWorkload report = joiner.report(source);
     write_message(out, MetricsReport{source.header.trial_id, report.end_time, stored_metrics(group, *report.metrics),
                                      report.total_batches, archived, last_id = as_batches(std::int64_t{last_id} + 1),
                                      writer.attempt, group});

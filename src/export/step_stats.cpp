@@ -79,7 +79,7 @@ StepStats export_step_stats(const Reader& run, const Selection& selection) {
   const detail::RunFolder& folder = detail::ReaderState::folder_of(run);
   const Selection one_rank = detail::with_one_rank(selection, folder);
   if (selection.first_step && selection.first_step == selection.last_step && !selection.archived)
-    return run.step_stats(*selection.first_step, *one_rank.rank);
+    return run.step_stats(*selection.first_step, one_rank.rank);
   StepStats all;
   std::size_t rows = 0;
   for_each_writer(folder, one_rank, [&](const detail::PlacedWriter& writer, const detail::StepFilter& filter) {

@@ -29,13 +29,19 @@ class ReportJoiner {
     time_ = value.time;
   }
 
-  /// Leaves the joiner empty.
-  MetricsWorkload take(const Source& source) {
+  void clear() noexcept { points_.clear(); }
+
+  [[nodiscard]] std::optional<double> number(std::optional<NameId> name) const {
+    const auto found =
+        std::ranges::find(points_, name, [](const StepPoint& point) { return std::optional(point.last().name); });
+    return found != points_.end() ? metric_number(found->value()) : std::nullopt;
+  }
+
+  [[nodiscard]] MetricsWorkload report(const Source& source) const {
     Json::object_t values;
     values.reserve(points_.size());
     for (const StepPoint& point : points_)
       values.emplace_back(valid_utf8(source.names[point.last().name]), strict_json(point.value()));
-    points_.clear();
     return {.end_time = Timestamp::from_unix_ns(source.header.start_unix_ns + time_ / 1000 * 1000),
             .total_batches = as_batches(step_),
             .metrics = Metrics{std::move(values)}};

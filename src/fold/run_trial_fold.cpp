@@ -42,7 +42,7 @@ Message parse_message(const std::string& text) {
 }  // namespace
 
 void RunTrialFold::set_searcher(const pb::Header& header) {
-  ranking_.set_searcher({valid_utf8(header.searcher_metric), !header.larger_is_better});
+  ranking_.set_searcher({header.searcher_metric, !header.larger_is_better});
 }
 
 void RunTrialFold::delete_checkpoint(const std::string& path) {
@@ -95,8 +95,12 @@ void RunTrialFold::add_note(const std::string& kind, const std::string& text, co
 }
 
 void RunTrialFold::flush_validation(const Source& source) {
-  const std::int64_t step = writer_.validation.step();
-  if (!writer_.validation.empty()) ranking_.add_validation(step, writer_.validation.take(source));
+  ReportJoiner& validation = writer_.validation;
+  if (const auto score = validation.number(writer_.searcher_metric.find(source.names, ranking_.searcher().metric))) {
+    if (ranking_.add_validation(validation.step(), *score)) writer_.best_validation = validation;
+    std::swap(writer_.latest_validation, validation);
+  }
+  validation.clear();
 }
 
 void RunTrialFold::add(const Source& source, const Events& events) {
@@ -134,6 +138,8 @@ void RunTrialFold::finish(const Source& source, const pb::State& state, int atte
   if (status != RunState::completed) unfinished.steps.clear();  // A step that never ended was not processed.
   add(source, unfinished);
   flush_validation(source);
+  if (!writer_.latest_validation.empty()) trial_.latest_validation = writer_.latest_validation.report(source);
+  if (!writer_.best_validation.empty()) trial_.best_validation = writer_.best_validation.report(source);
   const pb::Header& header = source.header;
   trial_.id = header.trial_id;
   trial_.experiment_id = header.experiment_id;

@@ -64,7 +64,10 @@ class RunTrialFold {
   /// What starts afresh with each writer.
   struct PerWriter {
     NameSearch validation_group;
+    NameSearch searcher_metric;
     ReportJoiner validation;
+    ReportJoiner latest_validation;
+    ReportJoiner best_validation;
     std::optional<TrialEarlyExit> early_exit;
     bool canceled = false;
     std::int64_t paused_ns = 0;

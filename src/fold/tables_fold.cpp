@@ -38,7 +38,8 @@ void TablesFold::add_value(const ValueRow& value, const Source& source, const Ev
   too_many_curves_ = too_many_curves_ || curve == nullptr;
   if (curve == nullptr) return;
   if (curve->open.ends_at(value)) {
-    curve->stats.add(curve->open.last().step, curve->open.value());
+    const auto number = curve->stats.points != 0 ? curve->open.number() : std::nullopt;
+    number ? curve->stats.add_inner_number(*number) : curve->stats.add(curve->open.last().step, curve->open.value());
     curve->open.clear();
   }
   curve->open.add(value, events);

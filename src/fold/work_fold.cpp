@@ -16,17 +16,20 @@ void LossFold::flush() {
   const auto loss = point_.empty() ? std::nullopt : point_.number();
   point_.clear();
   if (!loss) return;
-  const auto epoch = point_.last().epoch;
-  if (last_.steps != 0 && (!epoch || epoch != last_.epoch)) {
-    if (!first_) first_ = last_;
-    last_ = {};
+  const auto& epoch = point_.last().epoch;
+  if (last_.steps == 0 || !epoch || epoch != last_.epoch) {
+    if (!first_ && last_.steps != 0) first_ = last_;
+    last_.epoch = epoch;
+    last_.sum = 0;
+    last_.steps = 0;
   }
-  last_ = {epoch, last_.sum + *loss, last_.steps + 1};
+  last_.sum += *loss;
+  ++last_.steps;
 }
 
 void LossFold::fill(TrainMetrics& train) const {
   if (last_.steps == 0) return;
-  const auto mean = [](const Mean& of) { return static_cast<float>(of.sum / static_cast<long double>(of.steps)); };
+  const auto mean = [](const Mean& of) { return static_cast<float>(of.sum / static_cast<double>(of.steps)); };
   train.first_loss = mean(first_.value_or(last_));
   train.last_loss = mean(last_);
 }

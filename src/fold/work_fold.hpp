@@ -22,7 +22,7 @@ class LossFold {
  private:
   struct Mean {
     std::optional<std::int64_t> epoch;
-    long double sum = 0;
+    double sum = 0;
     std::uint64_t steps = 0;
   };
 

@@ -52,8 +52,10 @@ void shrink_columns(Columns&... columns) {
   (shrink(columns), ...);
 }
 
-inline void require(bool holds, const char* problem) {
-  if (!holds) throw Error(problem);
+[[noreturn, gnu::noinline]] inline void refuse_chunk(const char* problem) { throw Error(problem); }
+
+[[gnu::always_inline]] inline void require(bool holds, const char* problem) {
+  if (!holds) refuse_chunk(problem);
 }
 
 /// Gives each column an entry for every row again.

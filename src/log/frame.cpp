@@ -60,7 +60,7 @@ std::uint32_t masked_crc(std::string_view bytes) noexcept { return std::rotr(crc
 /// The payload size that an undamaged head at the start of `bytes` gives.
 std::optional<std::size_t> payload_size(std::string_view bytes) noexcept {
   if (bytes.size() < head_bytes) return std::nullopt;
-  const auto size = load<std::uint64_t>(bytes.data());
+  const auto size = load<std::uint64_t>(&bytes[0]);
   if (size == 0 || size > max_frame_payload ||
       load<std::uint32_t>(bytes.data() + 8) != masked_crc(bytes.substr(0, 8))) {
     return std::nullopt;
@@ -72,13 +72,14 @@ std::optional<std::size_t> payload_size(std::string_view bytes) noexcept {
 
 std::uint32_t crc32c(std::string_view bytes) noexcept {
   std::uint32_t crc = ~0U;
+  const char* const start = bytes.data();
   const std::size_t words = bytes.size() / 8;
 #if defined(__x86_64__)
   // Short inputs take the tables, which also keeps those tested on this architecture.
-  crc = words > 4 && __builtin_cpu_supports("sse4.2") ? crc_of_words_sse42(crc, bytes.data(), words)
-                                                      : crc_of_words(crc, bytes.data(), words);
+  crc = words > 4 && __builtin_cpu_supports("sse4.2") ? crc_of_words_sse42(crc, start, words)
+                                                      : crc_of_words(crc, start, words);
 #else
-  crc = crc_of_words(crc, bytes.data(), words);
+  crc = crc_of_words(crc, start, words);
 #endif
   for (const char byte : bytes.substr(words * 8))
     crc = (crc >> 8U) ^ crc_tables[0][(crc ^ static_cast<unsigned char>(byte)) & 0xFFU];

@@ -131,6 +131,8 @@ struct TimelineState {
 };
 
 struct OpenSpan {
+  OpenSpan() noexcept {}  // With "= default", each new span would clear the room of its two optionals.
+
   STEPWATCH_RECORD(OpenSpan);
   STEPWATCH_FIELD(1, id, std::uint32_t);
   STEPWATCH_FIELD(2, name, std::uint16_t);

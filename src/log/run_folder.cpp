@@ -115,7 +115,8 @@ bool RunFolder::refresh() {
   bool changed = false;
   const auto listed = list_writers(path_);
   for (const auto& [name, segments] : listed) {
-    if (rank_ && name.rank != *rank_ && !(with_lowest_ && name.rank == listed.begin()->first.rank)) continue;
+    const bool is_wanted = !rank_ || name.rank == *rank_ || (with_lowest_ && name.rank == listed.begin()->first.rank);
+    if (!is_wanted) continue;
     if (segments.empty()) {  // A writer that is just starting has a ring, and nothing in it yet.
       const auto ring = DeadRing::read(name.ring_path(path_));
       if (!ring || !ring->header()) continue;

@@ -78,15 +78,18 @@ std::span<const Row> take_until(std::span<const Row>& rows, std::int64_t time, E
 
 void read_slices(TimelineBody& body, Events& out) {
   expand_columns(body.slices, body.slice_label, body.slice_start, body.slice_duration);
+  const std::size_t first = out.slices.size();
+  out.slices.resize(first + body.slices);
   std::int64_t previous_end = body.start;
   for (std::size_t row = 0; row < body.slices; ++row) {
     const std::uint64_t label = body.slice_label[row];
-    out.slices.push_back({.start = checked_time(add_delta(previous_end, body.slice_start[row])),
-                          .duration = checked_time(body.slice_duration[row]),
-                          .name = checked_name(label >> 6U),
-                          .activity = static_cast<Activity>(label & 7U),
-                          .cover = static_cast<Cover>(label >> 3U & 7U)});
-    previous_end = out.slices.back().end();
+    Slice& slice = out.slices[first + row];
+    slice.start = checked_time(add_delta(previous_end, body.slice_start[row]));
+    slice.duration = checked_time(body.slice_duration[row]);
+    slice.name = checked_name(label >> 6U);
+    slice.activity = static_cast<Activity>(label & 7U);
+    slice.cover = static_cast<Cover>(label >> 3U & 7U);
+    previous_end = slice.end();
   }
 }
 
@@ -94,16 +97,17 @@ void read_steps(TimelineBody& body, std::int64_t number, Events& out) {
   expand_columns(body.steps, body.step_number, body.step_start, body.step_duration, body.step_epoch, body.step_samples,
                  body.step_tokens);
   const std::size_t first = out.steps.size();
+  out.steps.resize(first + body.steps);
   std::int64_t previous_end = body.start;
   for (std::size_t row = 0; row < body.steps; ++row) {
-    number = add_delta(number, body.step_number[row]);
-    out.steps.push_back({.number = number,
-                         .start = checked_time(add_delta(previous_end, body.step_start[row])),
-                         .duration = checked_time(body.step_duration[row]),
-                         .epoch = epoch_from_code(body.step_epoch[row]),
-                         .samples = body.step_samples[row],
-                         .tokens = body.step_tokens[row]});
-    previous_end = out.steps.back().end();
+    StepRow& step = out.steps[first + row];
+    step.number = number = add_delta(number, body.step_number[row]);
+    step.start = checked_time(add_delta(previous_end, body.step_start[row]));
+    step.duration = checked_time(body.step_duration[row]);
+    if (body.step_epoch[row] != 0) step.epoch = epoch_from_code(body.step_epoch[row]);
+    step.samples = body.step_samples[row];
+    step.tokens = body.step_tokens[row];
+    previous_end = step.end();
   }
   require(body.step_flops.size() <= precision_count, "too many precisions");
   for (FlopsColumn& column : body.step_flops) {

@@ -123,23 +123,27 @@ void decode_values(const pb::Chunk& chunk, Events& out) {
   expand_columns(rows_in_runs(body.run_length), body.key);
 
   TypedLists lists(body);
-  const std::uint64_t* key = body.key.data();
-  ValueRow value{.step = step_base(chunk)};
+  const std::size_t first = out.values.size();
+  out.values.resize(first + body.key.size());
+  std::int64_t step = step_base(chunk);
   std::int64_t time_us = body.start_us;
-  for (std::size_t run = 0; run < body.runs; ++run) {
+  for (std::size_t run = 0, index = 0; run < body.runs; ++run) {
+    step = add_delta(step, body.run_step[run]);
     time_us = add_delta(time_us, body.run_time_us[run]);
     require(time_us >= 0 && time_us <= max_time / 1000, "a time out of range");
-    value.step = add_delta(value.step, body.run_step[run]);
-    value.time = time_us * 1000;
-    value.epoch = epoch_from_code(body.run_epoch[run]);
-    value.group = checked_name(body.run_group[run] >> 3U);
-    value.role = static_cast<ValueRole>(body.run_group[run] & 7U);
-    for (const std::uint64_t* end = key + body.run_length[run]; key != end; ++key) {
-      ValueRow& row = out.values.emplace_back(value);
-      row.name = checked_name(*key >> 4U);
-      row.type = static_cast<ValueType>(*key & 7U);
+    const NameId group = checked_name(body.run_group[run] >> 3U);
+    for (const std::size_t end = index + body.run_length[run]; index < end; ++index) {
+      const std::uint64_t key = body.key[index];
+      ValueRow& row = out.values[first + index];
+      row.step = step;
+      row.time = time_us * 1000;
+      if (body.run_epoch[run] != 0) row.epoch = epoch_from_code(body.run_epoch[run]);
+      row.group = group;
+      row.role = static_cast<ValueRole>(body.run_group[run] & 7U);
+      row.name = checked_name(key >> 4U);
+      row.type = static_cast<ValueType>(key & 7U);
       row.bits = lists.next_bits(row.type, out);
-      if ((*key & weighted_flag) != 0) row.weight = lists.next_weight();
+      if ((key & weighted_flag) != 0) row.weight = lists.next_weight();
     }
   }
 }

@@ -116,8 +116,11 @@ Summary Reader::summary() const {
     for (const detail::StepRow& step : events.steps)
       own[&writer].lost_steps += writer.source().is_archived(step.number) ? 1U : 0U;
   };
+  // A run's only writer has the lifetime's figures.
+  const bool is_alone = folder.writers().size() == 1;
   detail::RankFold lifetime;
-  detail::reading(folder.path(), [&] { fold_rank(folder, lowest_rank, lifetime, add_own); });
+  detail::reading(folder.path(),
+                  [&] { fold_rank(folder, lowest_rank, lifetime, is_alone ? nullptr : std::function(add_own)); });
 
   detail::SummaryBuilder builder;
   for_each_writer(folder, {}, [&](const PlacedWriter& writer, const detail::StepFilter& /*filter*/) {
@@ -132,8 +135,8 @@ Summary Reader::summary() const {
     const detail::Source source{log.header(), log.names()};
     const auto& open_step = log.state().timeline.step;
     figures.work.finish(source, log.state(), log.devices());
-    builder.add_worker(source, log.state(), writer.attempt, status_of(log), figures.work).lost_steps =
-        figures.lost_steps + (open_step && writer.source().is_archived(open_step->number) ? 1 : 0);
+    builder.add_worker(source, log.state(), writer.attempt, status_of(log), is_alone ? lifetime.work : figures.work)
+        .lost_steps = figures.lost_steps + (open_step && writer.source().is_archived(open_step->number) ? 1 : 0);
     own.erase(&writer);
   });
   for (std::string& sentence : warnings()) builder.warn(std::move(sentence));

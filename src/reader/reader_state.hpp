@@ -37,7 +37,7 @@ class StepFilter {
         hidden_from_(selection.archived ? std::nullopt : writer.archived_from) {}
 
   [[nodiscard]] bool takes(std::int64_t step) const noexcept {
-    return step >= first_ && step <= last_ && !(hidden_from_ && step >= *hidden_from_);
+    return step >= first_ && step <= last_ && (!hidden_from_ || step < *hidden_from_);
   }
 
   [[nodiscard]] Wanted narrow(Wanted wanted) const noexcept {

@@ -16,15 +16,17 @@ using OpenSpans = std::vector<pb::OpenSpan>;
 
 pb::SpanExtra& extra_of(pb::OpenSpan& span) { return span.extra ? *span.extra : span.extra.emplace(); }
 
-pb::OpenSpan* find_span(OpenSpans& open, std::uint32_t id) noexcept {
-  const auto found = std::find_if(open.rbegin(), open.rend(), [&](const pb::OpenSpan& span) { return span.id == id; });
-  return found != open.rend() ? &*found : nullptr;
+inline pb::OpenSpan* find_span(OpenSpans& open, std::uint32_t id) noexcept {
+  for (pb::OpenSpan* span = open.data() + open.size(); span != open.data();) {
+    if ((--span)->id == id) return span;
+  }
+  return nullptr;
 }
 
 /// The last of them that can have others inside it.
 pb::OpenSpan* innermost(std::span<pb::OpenSpan> open) noexcept {
-  const auto found = std::find_if_not(open.rbegin(), open.rend(), is_async);
-  return found != open.rend() ? &*found : nullptr;
+  while (!open.empty() && is_async(open.back())) open = open.first(open.size() - 1);
+  return open.empty() ? nullptr : &open.back();
 }
 
 void add_output(pb::SpanExtra& extra, std::uint64_t type, std::uint64_t rank, const Cursor& cursor) {
@@ -117,16 +119,21 @@ class SpanDecoder {
       return;
     }
     const std::int64_t duration = time - span->start;
-    SpanRow& row =
-        out_.spans.emplace_back(SpanRow{span->step, span->start, duration, std::min(span->children_ns, duration),
-                                        lane.thread, lane.thread_name, span->name});
+    SpanRow& row = out_.spans.emplace_back();
+    row.step = span->step;
+    row.start = span->start;
+    row.duration = duration;
+    row.children_ns = std::min(span->children_ns, duration);
+    row.thread = lane.thread;
+    row.thread_name = lane.thread_name;
+    row.name = span->name;
     const std::span outer(lane.spans.data(), span);
     pb::OpenSpan* const parent = is_async(*span) ? nullptr : innermost(outer);
     if (parent != nullptr) parent->children_ns = std::min(parent->children_ns + duration, max_time);
     if (span->extra) row.extra = std::make_shared<const pb::SpanExtra>(std::move(*span->extra));
     if (span->extra || span->inner)
       add_to_totals(row, std::move(span->inner).value_or(pb::OperationTotals{}), outer, parent, state_);
-    lane.spans.erase(lane.spans.begin() + std::ssize(outer));
+    span == &lane.spans.back() ? lane.spans.pop_back() : void(lane.spans.erase(lane.spans.begin() + std::ssize(outer)));
   }
 
   void decode_allocation(const Record& record, Cursor& cursor, pb::LaneState& lane) {

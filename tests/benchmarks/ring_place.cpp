@@ -36,9 +36,9 @@ void ring_place() {
     close(descriptor);
     worst = 0;
     const double cold = lap();
-    row(fmt::format("ring in {}, after a 512 MiB sync", to_string(run.status().ring_place)),
-        fmt::format("{:.0f} ns a span for a lap, from {:.0f}; worst 100: {:.0f} us", cold * 1e9 / spans,
-                    warm * 1e9 / spans, worst * 1e6));
+    row(fmt::format("{} ring after a 512 MiB sync", to_string(run.status().ring_place)),
+        fmt::format("{:.0f} ns a span, from {:.0f}; worst 100: {:.0f} us", cold * 1e9 / spans, warm * 1e9 / spans,
+                    worst * 1e6));
   }
 }
 

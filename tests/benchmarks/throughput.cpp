@@ -39,6 +39,7 @@ void paced_spans() {
     stepwatch::Run run(folder.path(), {.progress = false});
     const auto start = std::chrono::steady_clock::now();
     std::vector<std::string> names;
+    names.reserve(50);
     for (int i = 0; i < 50; ++i) names.push_back("op" + std::to_string(i));
     for (int i = 0; i < spans;) {
       auto step = run.step();

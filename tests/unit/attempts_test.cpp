@@ -74,7 +74,7 @@ TEST_CASE("Eight writers with one folder, host and pid get eight files, and arch
   const Summary summary = summary_of(folder);
   CHECK(std::ranges::count(summary.workers, 1, &Worker::attempt) == 8);
   CHECK_THAT(joined(summary.warnings), contains("overlap"));
-  CHECK(warnings.messages() == Strings{});
+  CHECK(warnings.messages().empty());
 }
 
 TEST_CASE("Ranks are grouped into attempts, and the status is the worst of the latest") {

@@ -7,7 +7,7 @@ namespace {
 void record_awkward_run(const Scratch& folder) {
   Run run(folder.path());
   run.hparam("note", "\x1b[31mred");
-  for (const double loss : {1.0, double{NAN}, -0.0, double{-INFINITY}}) run.step().log("loss", loss);
+  for (const double loss : {1.0, double{NAN}, -0.0, -HUGE_VAL}) run.step().log("loss", loss);
   auto step = run.step();
   step.compute("\x1b]0;title\a");
   for (const char* const name : {"C:\\new\\x", "a\"b", "two\nlines", "bad\xFF", "=1+1", "a,b"}) step.log(name, name);

@@ -100,7 +100,7 @@ TEST_CASE("Every moment of training goes to exactly one phase") {
 
 TEST_CASE("Values come back exactly") {
   const Scratch folder;
-  const std::vector<double> doubles{1.0, NAN, 0.5, INFINITY, -INFINITY, DBL_MAX, -0.0, 5e-324, 3e-7};
+  const std::vector<double> doubles{1.0, NAN, 0.5, HUGE_VAL, -HUGE_VAL, DBL_MAX, -0.0, 5e-324, 3e-7};
   const std::string text = std::string(5000, 'x') + std::string("\0end", 4);
   Run run(folder.path());
   for (const double value : doubles) run.step().log("loss", value);

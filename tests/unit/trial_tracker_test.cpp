@@ -245,8 +245,8 @@ TEST_CASE("Over random histories, the tracker agrees with a plain recomputation"
             std::hash<std::string>()(fmt::format("{} {} {} {} {}", seed, sent.group, sent.run, step, name)) % 60;
         if (random() % 3 != 0)
           sent.values[name] = draw == 0   ? NAN
-                              : draw == 1 ? INFINITY
-                              : draw == 2 ? -INFINITY
+                              : draw == 1 ? HUGE_VAL
+                              : draw == 2 ? -HUGE_VAL
                                           : static_cast<double>(draw % 20) / 4;
       }
       tracker.report(sent.group, {0, sent.run, step, {}, Metrics{Json(sent.values)}});

@@ -202,9 +202,12 @@ class WireDecoder {
   template <Packable T>
   static void read_packed(std::string_view bytes, std::vector<T>& out) {
     if constexpr (Varint<T>) {
-      if (out.empty()) out.reserve(bytes.size());
+      const std::size_t before = out.size();
+      out.resize(before + bytes.size());
+      T* next = out.data() + before;
       const char* const end = bytes.data() + bytes.size();
-      for (const char* at = bytes.data(); at != end;) out.push_back(static_cast<T>(protozero::decode_varint(&at, end)));
+      for (const char* at = bytes.data(); at != end;) *next++ = static_cast<T>(protozero::decode_varint(&at, end));
+      out.resize(static_cast<std::size_t>(next - out.data()));
     } else {
       static_assert(std::endian::native == std::endian::little);
       if (bytes.size() % sizeof(T) != 0) throw FieldError("ends in the middle of a number");

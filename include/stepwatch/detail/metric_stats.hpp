@@ -39,6 +39,12 @@ struct MetricStats {
   /// Of the points that are not numbers, by Determined's names; "string" once two differ.
   std::string_view other_type;
 
+  /// The same as `add`, for a point that is neither the first nor the last, so needs no JSON.
+  void add_inner_number(const double& number) noexcept {
+    add_number(number);
+    ++points;
+  }
+
   void add(std::int64_t step, Json value) {
     if (const auto number = metric_number(value)) {
       add_number(*number);

@@ -96,12 +96,17 @@ class ReportTotals {
     group.latest_step = *row.step;
     for (const auto& [name, value] : row.metrics.avg_metrics.items()) group.metrics[name].add(*row.step, value);
     total_batches_ = std::max(total_batches_, *row.step);
-    if (row.group == "validation")
-      fold.add_validation(*row.step, {.end_time = row.time, .total_batches = *row.step, .metrics = row.metrics});
+    if (row.group != "validation") return;
+    const auto score = metric_number(row.metrics.avg_metrics.value(fold.searcher().metric, Json()));
+    if (!score) return;
+    latest_ = {.end_time = row.time, .total_batches = *row.step, .metrics = row.metrics};
+    if (fold.add_validation(*row.step, *score)) best_ = latest_;
   }
 
   void fill(Trial& trial) const {
     fold.fill(trial);
+    trial.best_validation = best_;
+    trial.latest_validation = latest_;
     trial.total_batches_processed = total_batches_;
     trial.summary_metrics = Json::object();
     for (const auto& [group_name, group] : groups_) {
@@ -119,6 +124,8 @@ class ReportTotals {
   };
 
   std::map<std::string, Group> groups_;
+  std::optional<MetricsWorkload> best_;
+  std::optional<MetricsWorkload> latest_;
   std::int32_t total_batches_ = 0;
 };
 

@@ -58,22 +58,18 @@ class TrialFold {
     return searcher_.smaller_is_better ? value < *than : value > *than;
   }
 
-  void add_validation(std::int64_t step, MetricsWorkload workload) {
-    const Struct& values = workload.metrics->avg_metrics;
-    const auto found = values.find(searcher_.metric);
-    const auto score = found != values.end() ? metric_number(*found) : std::nullopt;
-    if (!score) return;
-    if (is_better(*score, best_score_)) {
-      best_score_ = score;
-      best_ = workload;
-    }
-    latest_ = std::move(workload);
-    recent_scores_[step] = *score;
+  /// The latest validation, whose searcher metric is `score`. True if it is the best so far.
+  /// The caller keeps those two reports, since making each one would cost far more than ranking it.
+  bool add_validation(std::int64_t step, const double& score) {
+    recent_scores_.insert_or_assign(recent_scores_.end(), step, score);
     if (recent_scores_.size() > max_recent_scores) recent_scores_.erase(recent_scores_.begin());
     for (auto [entry, end] = by_step_.equal_range(step); entry != end; ++entry) {
       if (const auto checkpoint = checkpoints_.find(entry->second); checkpoint != checkpoints_.end())
         checkpoint->second.score = score;
     }
+    if (!is_better(score, best_score_)) return false;
+    best_score_ = score;
+    return true;
   }
 
   /// Returns its key in `checkpoints()`.
@@ -114,8 +110,6 @@ class TrialFold {
   }
 
   void fill(Trial& trial) const {
-    trial.best_validation = best_;
-    trial.latest_validation = latest_;
     trial.searcher_metric_value = best_score_.value_or(0);
     if (const Checkpoint* const best = best_checkpoint()) trial.best_checkpoint = best->workload;
     for (const auto& [key, checkpoint] : checkpoints_) {
@@ -132,8 +126,6 @@ class TrialFold {
 
   Searcher searcher_;
   std::optional<double> best_score_;
-  std::optional<MetricsWorkload> best_;
-  std::optional<MetricsWorkload> latest_;
   std::map<std::int64_t, double> recent_scores_;
   std::map<std::uint64_t, Checkpoint> checkpoints_;
   std::multimap<std::int64_t, std::uint64_t> by_step_;
