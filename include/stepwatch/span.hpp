@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include "stepwatch/data_type.hpp"
@@ -63,16 +62,16 @@ class [[nodiscard]] Span {
     describe(detail::SpanAttribute::flops, precision, {&bits, 1});
   }
 
-  /// Adds an output tensor, of up to 32 dimensions. A span keeps its first 64.
-  void output(DataType type, std::span<const std::int64_t> shape) const noexcept {
-    describe(detail::SpanAttribute::output, static_cast<std::uint32_t>(type), shape);
-  }
-  void output(DataType type, std::initializer_list<detail::Dimension> shape) const noexcept {
+  /// Adds an output tensor, whose shape is a braced list or any range of up to 32 integers.
+  /// A span keeps its first 64 outputs.
+  template <class Shape = std::initializer_list<detail::Dimension>>
+  void output(DataType type, const Shape& shape) const noexcept {
     std::int64_t sizes[detail::max_dimensions + 1];
     std::size_t rank = 0;
-    for (const auto* dimension = shape.begin(); dimension != shape.end() && rank < std::size(sizes); ++dimension)
-      sizes[rank++] = dimension->size;
-    output(type, std::span(sizes, rank));
+    for (const detail::Dimension dimension : shape) {
+      if (rank <= detail::max_dimensions) sizes[rank++] = dimension.size;
+    }
+    describe(detail::SpanAttribute::output, static_cast<std::uint32_t>(type), {sizes, rank});
   }
 
   /// These add to the memory that the operation needs while it runs, and that it keeps afterwards.
@@ -119,8 +118,7 @@ class [[nodiscard]] Span {
     return {&lane, static_cast<std::uint32_t>(position) & detail::span_id_mask};
   }
 
-  void describe(detail::SpanAttribute attribute, auto argument,
-                std::span<const std::int64_t> operands = {}) const noexcept {
+  void describe(detail::SpanAttribute attribute, auto argument, detail::Operands operands = {}) const noexcept {
     if (handle_.lane != nullptr)
       handle_.lane->recorder->describe_span(handle_, attribute, static_cast<std::uint64_t>(argument), operands);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <bit>
-#include <concepts>
 #include <cstdint>
 #include <utility>
 
@@ -66,12 +65,8 @@ class [[nodiscard]] Step {
   }
 
   /// These three add to the step's totals on this rank. A negative or non-finite amount is dropped.
-  void samples(std::integral auto count) const noexcept {
-    add(detail::Counter::samples, static_cast<std::uint64_t>(count));
-  }
-  void tokens(std::integral auto count) const noexcept {
-    add(detail::Counter::tokens, static_cast<std::uint64_t>(count));
-  }
+  void samples(detail::Amount count) const noexcept { add(detail::Counter::samples, count.bits); }
+  void tokens(detail::Amount count) const noexcept { add(detail::Counter::tokens, count.bits); }
   void flops(double count, Precision precision = Precision::fp32) const noexcept {
     add(detail::Counter::flops, std::bit_cast<std::uint64_t>(count), static_cast<std::uint32_t>(precision));
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "stepwatch/detail/floats.hpp"
 #include "stepwatch/name.hpp"
 
 namespace stepwatch {
@@ -18,6 +19,17 @@ struct RawValue {
   ValueType type = ValueType::float64;
   std::uint64_t bits = 0;
   std::string_view text{};
+};
+
+/// A count of any arithmetic type, as the bits of an int64. One that makes no sense is negative.
+struct Amount {
+  std::uint64_t bits;
+
+  constexpr Amount(std::integral auto count) noexcept : bits(static_cast<std::uint64_t>(count)) {}
+  Amount(std::floating_point auto count) noexcept
+      : bits(is_amount(static_cast<double>(count)) && static_cast<double>(count) < 0x1p63
+                 ? static_cast<std::uint64_t>(count)
+                 : UINT64_MAX) {}
 };
 
 }  // namespace detail

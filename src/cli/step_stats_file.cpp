@@ -82,7 +82,10 @@ StepStats decode(std::string_view bytes, bool in_run_metadata) {
     return checked(in_run_metadata ? from_proto<RunMetadata>(bytes).step_stats : from_proto<StepStats>(bytes));
   };
   const std::size_t first = bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  if (first == std::string_view::npos || (bytes[first] != '{' && bytes[first] != '[')) return binary();
+  const bool is_text = std::ranges::none_of(bytes, [](unsigned char c) { return c < ' ' && (c < '\t' || c > '\r'); });
+  // Binary that looks like text has no nodes, and starts with a newline.
+  if (first == std::string_view::npos || (bytes[first] != '{' && bytes[first] != '[' && (!is_text || bytes[0] == '\n')))
+    return binary();
   // A binary message starts with a newline, and its next byte, a length, may be a bracket.
   if (bytes[0] == '\n' && bytes.find_first_of("\x12\x1A") != std::string_view::npos) return binary();
   return checked(decode_json(bytes, in_run_metadata));

@@ -25,13 +25,14 @@ void GoodputFold::add_slice(const Slice& slice) noexcept {
     writer_.in_step = writer_.stepping = true;
   }
   // Time with no slice holds steps that were dropped, or whose chunk was damaged.
-  writer_.pending[productive] +=
-      static_cast<std::uint64_t>(std::max<std::int64_t>(slice.start - writer_.sliced_until, 0));
+  if (slice.start > writer_.sliced_until)
+    writer_.pending[productive] += static_cast<std::uint64_t>(slice.start - writer_.sliced_until);
   writer_.pending[part_of(slice)] += static_cast<std::uint64_t>(slice.duration);
   writer_.sliced_until = slice.end();
 }
 
 void GoodputFold::settle(bool is_lost, Part idle_as) noexcept {
+#pragma GCC unroll 16
   for (std::uint8_t part = 0; part < part_count; ++part) {
     const bool survives = part == startup || part == downtime;
     totals_[is_lost && !survives ? lost

@@ -39,7 +39,7 @@ class StepPoint {
   [[nodiscard]] const ValueRow& last() const noexcept { return last_; }
   void clear() noexcept { count_ = 0; }
 
-  void add(const ValueRow& value, const Events& events) {
+  [[gnu::always_inline]] void add(const ValueRow& value, const Events& events) {
     if (count_ != 0 && (!is_number(value) || !is_number(last_))) count_ = 0;
     if (count_ == 1) {
       weighted_sum_ = weights_ = 0;
@@ -51,7 +51,7 @@ class StepPoint {
   }
 
   /// Absent for a bool or a string. NaN if a weight is negative or not finite, or all are zero.
-  [[nodiscard]] std::optional<double> number() const {
+  [[nodiscard, gnu::always_inline]] std::optional<double> number() const {
     if (count_ > 1) return static_cast<double>(weighted_sum_ / weights_);
     return is_number(last_) ? std::optional(as_number(last_)) : std::nullopt;
   }
@@ -65,7 +65,8 @@ class StepPoint {
   static bool is_number(const ValueRow& value) noexcept { return value.type < ValueType::boolean; }
 
   static double as_number(const ValueRow& value) {
-    static const std::string no_text;
+    if (value.type == ValueType::float64) return std::bit_cast<double>(value.bits);
+    const std::string no_text;
     return visit_value(value.type, value.bits, &no_text, []<class T>(const T& held) {
       if constexpr (std::is_arithmetic_v<T>) return static_cast<double>(held);
       return not_a_number;

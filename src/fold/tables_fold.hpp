@@ -23,20 +23,11 @@ class NamedRows {
 
   /// `make_key` is called only for a number not seen before. Null once the table is full.
   template <class MakeKey>
-  Row* find(std::uint32_t number, const MakeKey& make_key) {
+  [[gnu::always_inline]] Row* find(std::uint32_t number, const MakeKey& make_key) {
     Recent& recent = recent_[number * 0x9E3779B1U >> 24U];
-    if (recent.place == 0 || recent.number != number) {
-      auto known = by_number_.find(number);
-      if (known == by_number_.end()) {
-        Key key = make_key();
-        if (rows_.size() >= max_rows && !by_key_.contains(key)) return nullptr;
-        const auto [entry, is_new] = by_key_.try_emplace(key, rows_.size() + 1);
-        if (is_new) rows_.emplace_back(std::move(key), Row{});
-        known = by_number_.emplace(number, entry->second).first;
-      }
-      recent = {number, known->second};
-    }
-    return &rows_[recent.place - 1].second;
+    if (recent.place == 0 || recent.number != number) [[unlikely]]
+      recent = {number, place_of(number, make_key)};
+    return recent.place != 0 ? &rows_[recent.place - 1].second : nullptr;
   }
 
   /// The next writer numbers its names differently.
@@ -53,6 +44,16 @@ class NamedRows {
     std::uint32_t number = 0;
     std::size_t place = 0;
   };
+
+  template <class MakeKey>
+  [[gnu::noinline]] std::size_t place_of(std::uint32_t number, const MakeKey& make_key) {
+    if (const auto known = by_number_.find(number); known != by_number_.end()) return known->second;
+    Key key = make_key();
+    if (rows_.size() >= max_rows && !by_key_.contains(key)) return 0;
+    const auto [entry, is_new] = by_key_.try_emplace(key, rows_.size() + 1);
+    if (is_new) rows_.emplace_back(std::move(key), Row{});
+    return by_number_[number] = entry->second;
+  }
 
   std::array<Recent, 256> recent_{};
   std::unordered_map<std::uint32_t, std::size_t> by_number_;

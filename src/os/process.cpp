@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 
 #include "os/clock.hpp"
@@ -34,6 +35,15 @@ std::optional<ProcessStat> read_stat(const std::string& pid) {
   return fields ? std::optional(stat) : std::nullopt;
 }
 
+/// A large process takes a while to be torn down, but from this moment it runs no more of its own code.
+bool is_being_killed(const std::string& pid) {
+  std::ifstream status("/proc/" + pid + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("ShdPnd:")) return (std::strtoull(line.c_str() + 7, nullptr, 16) >> (SIGKILL - 1) & 1U) != 0;
+  }
+  return false;
+}
+
 }  // namespace
 
 ProcessIdentity this_process() {
@@ -57,7 +67,7 @@ std::optional<bool> is_alive(const ProcessIdentity& process) {
   if (const auto stat = read_stat(std::to_string(process.pid))) {
     // A process whose first thread has ended shows as a zombie while its other threads still run.
     const bool ended = (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
-    return stat->start_ticks == process.start_ticks && !ended;
+    return stat->start_ticks == process.start_ticks && !ended && !is_being_killed(std::to_string(process.pid));
   }
   // /proc may hide other users' processes. Signal 0 sends nothing.
   if (kill(static_cast<pid_t>(process.pid), 0) != 0 && errno == ESRCH) return false;

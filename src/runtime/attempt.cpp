@@ -127,7 +127,7 @@ void Attempt::run_keeper() {
     }
     writer_.check_for_stall(std::max<std::chrono::milliseconds>(options_.deadline, 1s));
     if (options_.progress && header_.rank == 0 && !closing_) progress.update();
-    if (!last) wake_keeper_.wait(os::Deadline(1s));
+    if (!last) wake_keeper_.wait(os::Deadline(progress.redraws() ? 1s : 5s));
   }
   progress.clear();
 }

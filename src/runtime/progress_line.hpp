@@ -15,6 +15,7 @@ class ProgressLine {
  public:
   ProgressLine(LiveView& view, std::string loss_metric);
 
+  [[nodiscard]] bool redraws() const noexcept { return terminal_; }
   /// Draws the line if it is due.
   void update();
   /// Leaves a terminal's line empty.

@@ -42,7 +42,7 @@ class RingRecorder final : public Recorder {
   SpanHandle begin_span(std::string_view name) noexcept override;
   SpanHandle begin_span(std::string_view name, const SpanStart& start) noexcept override;
   void describe_span(SpanHandle span, SpanAttribute attribute, std::uint64_t argument,
-                     std::span<const std::int64_t> operands) noexcept override;
+                     Operands operands) noexcept override;
   void end_span(SpanHandle span) noexcept override;
   void record_allocation(RecordKind kind, std::string_view allocator, const void* address,
                          std::uint64_t bytes) noexcept override;

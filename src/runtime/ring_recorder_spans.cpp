@@ -56,7 +56,8 @@ SpanHandle RingRecorder::push_span(ThreadLane* lane, std::optional<NameId> name,
 }
 
 void RingRecorder::describe_span(SpanHandle span, SpanAttribute attribute, std::uint64_t argument,
-                                 std::span<const std::int64_t> operands) noexcept {
+                                 Operands given) noexcept {
+  const std::span operands(given.values, given.count);
   if (span.activity_parts == in_main) return;  // The span itself was dropped, and counted.
   auto& lane = static_cast<ThreadLane&>(*span.lane);
   const bool sound = argument >> 48U == 0 && operands.size() <= max_dimensions &&

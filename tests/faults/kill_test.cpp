@@ -123,7 +123,8 @@ TEST_CASE("A hung run is running, and once killed it has died where it hung") {
   CHECK(reader.status() == RunState::running);
 
   kill(child.pid(), SIGKILL);  // Not waited for, so it stays a zombie.
-  REQUIRE(eventually([&] { return reader.refresh(), reader.status() == RunState::died; }));
+  CHECK(reader.refresh());
+  REQUIRE(reader.status() == RunState::died);
   const Json worker = reader.summary().to_dict()["workers"][0];
   CHECK(worker["status"] == "died");
   CHECK(worker["last_step"] == 70);

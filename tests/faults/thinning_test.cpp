@@ -40,9 +40,11 @@ TEST_CASE("Past the detail budget, totals stay whole and a sample and slow steps
   const Scratch folder;
   Run run(folder.path(), {.when_full = WhenFull::wait, .ring_bytes = 256 << 10, .detail_bytes = 1 << 20});
   constexpr int steps = 12'000;
-  constexpr int slow_step = 1501;
+  int slow_step = 0;
   for (int number = 1; number <= steps; ++number) {
-    if (number == slow_step) std::this_thread::sleep_for(300ms);
+    // Soon after thinning begins, before the machine's own hiccups have used up the room for slow steps.
+    if (slow_step == 0 && number % 25 == 0 && run.flush() && run.summary().counts.thinned > 0) slow_step = number + 3;
+    if (number == slow_step) std::this_thread::sleep_for(500ms);
     busy_step(run);
   }
   run.close();

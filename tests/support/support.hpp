@@ -1,7 +1,9 @@
 // What the tests share.
 #pragma once
 
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +25,13 @@ namespace support {
 using namespace std::chrono_literals;
 using Json = nlohmann::ordered_json;
 using Strings = std::vector<std::string>;
+
+/// Many tests need the ring beside the log, which a container's own file system does not allow.
+inline const bool scratch_is_mappable = [] {
+  struct statfs system{};
+  statfs(std::filesystem::temp_directory_path().c_str(), &system);
+  return system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC || setenv("TMPDIR", "/dev/shm", 1) == 0;
+}();
 
 inline std::string read_file(const std::string& path) {
   std::ostringstream bytes;

@@ -32,7 +32,7 @@ TEST_CASE("Replayed steps archive the abandoned ones, a second time too") {
 
 TEST_CASE("Rates cover the latest attempt, and totals the lifetime") {
   const Scratch folder;
-  Run(folder.path()).step().tokens(1'000'000'000);
+  Run(folder.path()).step().tokens(1e9);
   Run run(folder.path(), {.total_steps = 12});
   {
     auto step = run.step(2);

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "stepwatch/name.hpp"
 
@@ -13,11 +12,13 @@ namespace stepwatch::detail {
 struct JsonArgument {
   std::string_view text;
   /// Unlike text, CBOR keeps non-finite numbers.
-  std::vector<std::uint8_t> cbor;
+  std::string cbor;
 
   template <class Json>
     requires requires(const Json& json) { Json::to_cbor(json); }
-  JsonArgument(const Json& json) : cbor(Json::to_cbor(json)) {}
+  JsonArgument(const Json& json) {
+    Json::to_cbor(json, cbor);
+  }
 
   template <std::convertible_to<std::string_view> Text>
     requires(!requires(const Text& json) { Text::to_cbor(json); })

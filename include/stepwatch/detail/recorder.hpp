@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "stepwatch/detail/machine.hpp"
@@ -45,6 +44,12 @@ struct Dimension {
   std::int64_t size;
 
   constexpr Dimension(std::integral auto given) noexcept : size(static_cast<std::int64_t>(given)) {}
+};
+
+/// A std::span would add a tenth to the time that run.hpp takes to compile.
+struct Operands {
+  const std::int64_t* values = nullptr;
+  std::size_t count = 0;
 };
 
 struct SpanStart {
@@ -141,7 +146,7 @@ class Recorder {
   virtual SpanHandle begin_span(std::string_view name) noexcept = 0;
   virtual SpanHandle begin_span(std::string_view name, const SpanStart& start) noexcept = 0;
   virtual void describe_span(SpanHandle span, SpanAttribute attribute, std::uint64_t argument,
-                             std::span<const std::int64_t> operands) noexcept = 0;
+                             Operands operands) noexcept = 0;
   virtual void end_span(SpanHandle span) noexcept = 0;
   virtual void record_allocation(RecordKind kind, std::string_view allocator, const void* address,
                                  std::uint64_t bytes) noexcept = 0;
