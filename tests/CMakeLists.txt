@@ -28,12 +28,14 @@ function(stepwatch_add_tests label)
   target_link_libraries(${label}_tests PRIVATE test_support)
   add_dependencies(${label}_tests stepwatch_program)
   set_target_properties(${label}_tests PROPERTIES UNITY_BUILD ${STEPWATCH_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 6)
-  catch_discover_tests(${label}_tests PROPERTIES LABELS ${label})
+  catch_discover_tests(${label}_tests PROPERTIES LABELS ${label} ${${label}_properties})
 endfunction()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cpp)
 stepwatch_add_tests(unit ${unit_tests})
 
+# In a forked child, LeakSanitizer takes what the parent's other threads hold for leaks.
+set(fault_properties ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 file(GLOB fault_tests CONFIGURE_DEPENDS faults/*_test.cpp)
 stepwatch_add_tests(fault faults/interpose.cpp ${fault_tests})
 set_source_files_properties(faults/interpose.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -178,6 +178,7 @@ void WriterLog::replay_range(unsigned segment, ByteRange range, const Wanted& wa
 }
 
 void WriterLog::replay(const Wanted& wanted, const Visit& visit, Bookmark& bookmark) const {
+  if (bookmark.had_recovered && !running_) return;  // What the log has gained since came from the ring.
   for (const auto& [number, segment] : segments_) {
     auto& unread = bookmark.unread.try_emplace(number, std::vector<ByteRange>{{0, UINT64_MAX}}).first->second;
     for (const ByteRange range : std::exchange(unread, {})) replay_range(number, range, wanted, visit, unread);

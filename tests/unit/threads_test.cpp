@@ -34,6 +34,8 @@ TEST_CASE("Sixteen threads record while a reader follows, and every value arrive
   CHECK(std::ranges::count(seen, 1) == threads * each);
   CHECK(summary_of(folder).counts == Counts{1, seen.size(), seen.size()});
   CHECK(summary_of(folder).work.samples == seen.size());
+  // The follower may have had the last values from the closed ring, just before the log got them.
+  CHECK(!reader.follow([](const LoggedValue& /*value*/) { FAIL("a value came twice"); }));
   CHECK(!reader.refresh());
 }
 
