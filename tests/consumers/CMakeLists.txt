@@ -12,8 +12,11 @@ if(TARGET demo)
   stepwatch_add_script_test("The demo learns Fashion-MNIST" demo.sh)
 endif()
 
-# clang removes more tests of NaN than gcc does.
-find_program(STEPWATCH_CLANG NAMES clang++-21 clang++-20 clang++-19 clang++)
-if(STEPWATCH_CLANG)
-  stepwatch_add_script_test("A caller built by clang with -ffast-math still sees NaN" consume.sh fast-math ${STEPWATCH_CLANG})
+# clang removes more tests of NaN than gcc does. Before 16, it can't compile libstdc++'s ranges.
+find_program(clang NAMES clang++-21 clang++-20 clang++-19 clang++ NO_CACHE)
+execute_process(COMMAND ${clang} -dumpversion OUTPUT_VARIABLE clang_version OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(clang_version VERSION_GREATER_EQUAL 16)
+  stepwatch_add_script_test("A caller built by clang with -ffast-math still sees NaN" consume.sh fast-math ${clang})
+else()
+  message(STATUS "stepwatch: without clang 16 or later, -ffast-math is tested with one compiler only")
 endif()

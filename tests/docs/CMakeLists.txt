@@ -21,6 +21,8 @@ function(stepwatch_add_docs_group group)
     find_path(headers ${header} HINTS ${peers} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES ${peer}/include NO_CACHE)
     if(headers)
       list(APPEND command ${ARGN})
+      # Naming one of the compiler's own folders again would break #include_next, however it is spelt.
+      file(REAL_PATH ${headers} headers)
       if(NOT headers IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
         list(APPEND command -isystem ${headers})
       endif()

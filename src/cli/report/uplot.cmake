@@ -1,5 +1,5 @@
 # Sets uplot_dir to the folder that STEPWATCH_UPLOT_DIR names, else to uPlot's npm package, else to its release.
-set(STEPWATCH_UPLOT_DIR "" CACHE PATH "A copy of uPlot, with LICENSE and dist/; downloaded if empty")
+set(STEPWATCH_UPLOT_DIR "$ENV{STEPWATCH_UPLOT_DIR}" CACHE PATH "A copy of uPlot, with LICENSE and dist/; downloaded if empty")
 set(uplot_version 1.6.32)
 set(uplot_package_sha256 4b8a8191e425658e3ea8c8c1314b0fc679c861ee3a1af2b20c7b16ba50b5133d)
 set(uplot_package ${CMAKE_CURRENT_BINARY_DIR}/uplot-${uplot_version}.tgz)
