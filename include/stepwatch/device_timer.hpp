@@ -70,9 +70,10 @@ class DeviceTimer {
     if (recorder_) recorder_->close();
   }
 
-  /// Outside a timed phase and other spans, its time counts as `activity`.
-  DeviceSpan span(Name name, Activity activity = Activity::compute) noexcept {
-    return recorder_ ? DeviceSpan(recorder_, recorder_->begin_span(name.text(), activity)) : DeviceSpan();
+  /// Outside a timed phase and other spans, its time counts as `activity`, by default as compute.
+  DeviceSpan span(Name name, std::optional<Activity> activity = {}) noexcept {
+    if (!recorder_) return {};
+    return {recorder_, recorder_->begin_span(name.text(), activity.value_or(Activity::compute))};
   }
 
   /// Logs the `Number` that is at `source` once the queue's earlier work is done, under the current step.

@@ -25,7 +25,7 @@ enum class Outcome : std::uint8_t { completed, failed, stopped };
 /// What a recording call does when its thread's ring has no room.
 enum class WhenFull : std::uint8_t { drop, wait };
 
-/// Where the rings live. `automatic` takes the first of the other three that works.
+/// Where the rings live. `automatic` is shared memory. A place that does not work gives way to the next.
 enum class RingPlace : std::uint8_t { automatic, folder, shared_memory, heap };
 
 constexpr std::string_view to_string(Activity value) noexcept {

@@ -35,7 +35,8 @@ struct Options {
   /// A thread's room for spans, 32 bytes each: a power of two from 64 KiB to 256 MiB. Steps and metrics
   /// get half as much again. Threads after the first two get smaller rings.
   std::size_t ring_bytes = std::size_t{2} << 20U;
-  /// The longest that `flush`, `close` or a full ring under `WhenFull::wait` holds up its caller.
+  /// The longest that the disk holds up the constructor, `flush`, `checkpoint`, `close` or a ring under
+  /// `WhenFull::wait`.
   std::chrono::milliseconds deadline{5000};
   /// How often the log is synced to the disk in the background. Zero means never.
   std::chrono::milliseconds sync_interval{5000};

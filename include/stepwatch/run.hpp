@@ -44,6 +44,7 @@ class Run {
       : recorder_(std::exchange(other.recorder_, nullptr)),
         attempt_(std::exchange(other.attempt_, nullptr)),
         unrecorded_step_(other.unrecorded_step_.load()),
+        cancel_requested_(other.cancel_requested_.load()),
         unrecorded_folder_(std::move(other.unrecorded_folder_)),
         unrecorded_rank_(other.unrecorded_rank_) {}
   Run& operator=(Run&& other) noexcept;
@@ -80,7 +81,8 @@ class Run {
                                      : detail::StepHandle{.number = unrecorded_step_ = number});
   }
 
-  /// Says that a checkpoint of `step` was loaded, so the next step is `step + 1`.
+  /// Says that a checkpoint of `step` was loaded, so the next step is `step + 1`. Beginning that step archives
+  /// what was recorded after `step`, by earlier attempts or by this one.
   void resume_from(std::int64_t step) noexcept {
     unrecorded_step_ = step;
     if (recorder_ != nullptr) recorder_->resume_from(step);
@@ -97,7 +99,10 @@ class Run {
   }
 
   /// A span that also says what the training thread is doing, such as evaluation between steps.
-  Span span(Name name, Activity activity) noexcept { return span(name, SpanOptions{.activity = activity}); }
+  template <std::convertible_to<Activity> Given>  // A template, so that `{}` means no options, and not input.
+  Span span(Name name, const Given& activity) noexcept {
+    return span(name, SpanOptions{.activity = static_cast<Activity>(activity)});
+  }
 
   Span span(Name name, const SpanOptions& options) noexcept {
     return recorder_ != nullptr
@@ -133,14 +138,14 @@ class Run {
     }
   }
 
-  /// Records a file or folder that has been saved whole, as of `step` or else the current one. Its size is
-  /// read in the background. An earlier checkpoint at the same path counts as deleted.
+  /// Records a file or folder that has been saved whole, as of `step` or else the current one, and waits until the
+  /// run's folder has that. Its size is read in the background. An earlier one at the same path counts as deleted.
   void checkpoint(detail::PathArgument path, std::optional<std::int64_t> step = {}) noexcept;
-  /// Flushes, so that the path is safe to overwrite once this returns true.
+  /// True once the run's folder has this note, so that the path is safe to overwrite.
   bool checkpoint_deleted(detail::PathArgument path) noexcept;
 
-  /// Of all attempts so far: this rank's, or if it has recorded none, the lowest rank's. They leave out
-  /// those of replayed steps, and those whose files are gone. These read the logs, so call them at set-up.
+  /// Of all attempts so far, and of the same step on every rank: this rank's shard, or else the lowest saving rank's.
+  /// They leave out those of replayed steps, and those whose files are gone. These read files, so call them at set-up.
   /// They throw `Error` if the logs can't be read, so that a program never starts afresh by mistake.
   [[nodiscard]] std::optional<Checkpoint> latest_checkpoint() const;
   [[nodiscard]] std::optional<Checkpoint> best_checkpoint() const;
@@ -154,8 +159,9 @@ class Run {
   }
 
   /// Says that the run is winding down early. Recording goes on, and the run then ends as stopped
-  /// unless it fails.
+  /// unless it fails. The first reason stays. This and `cancel_requested` are safe in a signal handler.
   void cancel(std::string_view reason = {}) noexcept;
+  [[nodiscard]] bool cancel_requested() const noexcept { return cancel_requested_.load(); }
 
   /// Closes the run as stopped, because its hyperparameters make no sense.
   void early_exit(ExitedReason reason = ExitedReason::invalid_hp) noexcept;
@@ -168,7 +174,7 @@ class Run {
   }
 
   /// Waits until the log holds every call that has returned. False on a storage fault or at the deadline.
-  /// Only readers need this: what is recorded survives a kill without it.
+  /// A reader on this host sees what a killed run recorded without it.
   bool flush() noexcept;
 
   /// Ends the attempt. The first close wins; after it the run and its guards record nothing.
@@ -214,6 +220,7 @@ class Run {
   detail::Attempt* attempt_ = nullptr;
   /// Steps are numbered under STEPWATCH=off too, because loops act on the numbers.
   std::atomic<std::int64_t> unrecorded_step_{0};
+  std::atomic<bool> cancel_requested_{false};
   std::string unrecorded_folder_;
   int unrecorded_rank_ = 0;
 };

@@ -21,6 +21,9 @@ struct Batch {
   std::vector<LoggedVerdict> verdicts{};
   std::vector<StepRecord> steps{};
   std::vector<HardwareSample> hardware{};
+  /// Set once after the loop has gone back with `Run::resume_from`. What earlier batches had of this step and later
+  /// ones is superseded.
+  std::optional<std::int64_t> replayed_from{};
 };
 
 /// Takes a run to somewhere else as it is recorded. Each sink has a thread of its own, which reads the log, so

@@ -21,11 +21,11 @@ class [[nodiscard]] Step {
   Step(Step&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
   Step& operator=(Step&& other) noexcept {
     const detail::StepHandle taken = std::exchange(other.handle_, {});
-    end();
+    release();
     handle_ = taken;
     return *this;
   }
-  ~Step() { end(); }
+  ~Step() { release(); }
 
   [[nodiscard]] std::int64_t number() const noexcept { return handle_.number; }
 
@@ -79,7 +79,8 @@ class [[nodiscard]] Step {
     return verdict;
   }
 
-  /// These add to the step's totals on this rank. A negative or non-finite amount is dropped.
+  /// These add to the step's totals on this rank, or once it has ended to the next step's. A negative or non-finite
+  /// amount is dropped.
   void samples(detail::Amount count) const noexcept { add(detail::Counter::samples, count.bits); }
   void tokens(detail::Amount count) const noexcept { add(detail::Counter::tokens, count.bits); }
   void flops(double count, Precision precision = Precision::fp32) const noexcept {
@@ -91,16 +92,19 @@ class [[nodiscard]] Step {
     add(detail::Counter::attention, 0, static_cast<std::uint32_t>(counted.attention));
   }
 
-  /// Ends the step before its scope does.
+  /// Ends the step before its scope does. Values and counts that come later are still stored.
   void end() noexcept {
     if (handle_.recorder != nullptr) handle_.recorder->end_step(handle_);
-    handle_.recorder = nullptr;
   }
 
  private:
   friend class Run;
 
   explicit Step(const detail::StepHandle& handle) noexcept : handle_(handle) {}
+
+  void release() const noexcept {
+    if (handle_.recorder != nullptr) handle_.recorder->release_step(handle_);
+  }
 
   /// Whether the inline path applies, and if so the position to write at.
   [[gnu::always_inline]] bool can_push(std::uint64_t name_id, std::uint64_t& position) const noexcept {

@@ -50,7 +50,7 @@ typedef struct stepwatch_run stepwatch_run;
 typedef struct stepwatch_guard stepwatch_guard;
 
 /* These are values that the caller keeps. End each one, through one copy only. One that is zeroed, has ended or has
- * outlived its run records nothing. */
+ * outlived its run records nothing; a call on a step that has ended counts as dropped. */
 typedef struct stepwatch_epoch {
   uint64_t opaque[4];
 } stepwatch_epoch;
@@ -99,6 +99,10 @@ static inline stepwatch_run* stepwatch_open(const char* folder, const stepwatch_
 bool stepwatch_flush(stepwatch_run* run) STEPWATCH_NOEXCEPT;
 /* Ends the attempt and frees `run`, which no thread may use again. `reason` may be null. */
 void stepwatch_close(stepwatch_run* run, int outcome, const char* reason) STEPWATCH_NOEXCEPT;
+/* Says that the run is winding down early, so that it ends as stopped unless it fails. `reason` may be null.
+ * These two are safe in a signal handler. */
+void stepwatch_cancel(stepwatch_run* run, const char* reason) STEPWATCH_NOEXCEPT;
+bool stepwatch_cancel_requested(const stepwatch_run* run) STEPWATCH_NOEXCEPT;
 
 void stepwatch_hparam(stepwatch_run* run, const char* name, double value) STEPWATCH_NOEXCEPT;
 void stepwatch_hparam_int(stepwatch_run* run, const char* name, int64_t value) STEPWATCH_NOEXCEPT;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/compare_steps.hpp"
+#include "fold/mfu.hpp"
 #include "sinks/names.hpp"
 #include "text/units.hpp"
 
@@ -192,16 +193,41 @@ std::string flop_convention(const Mfu& mfu) {
   return mfu.from_operations ? "from its operations" : "with no convention for attention";
 }
 
-void withhold_unlike_flops(const Side& a, const Side& b, Comparison& result) {
-  const std::string of_a = flop_convention(a.summary.mfu), of_b = flop_convention(b.summary.mfu);
-  if (of_a == of_b) return;
+/// Takes the change out of these rows, or with no names out of all. False if none had one.
+bool withhold(std::vector<Difference>& rows, std::initializer_list<std::string_view> names = {}) {
   bool withheld = false;
-  for (Difference& row : result.throughput) {
-    if (row.name == "flops_per_second" || row.name == "mfu") withheld |= std::exchange(row.change, {}).has_value();
+  for (Difference& row : rows) {
+    if (names.size() == 0 || std::ranges::count(names, row.name) != 0)
+      withheld |= std::exchange(row.change, {}).has_value();
   }
-  if (withheld) {
+  return withheld;
+}
+
+void withhold_unlike_flops(const Side& a, const Side& b, Comparison& result) {
+  const Mfu &of_a = a.summary.mfu, &of_b = b.summary.mfu;
+  if (flop_convention(of_a) != flop_convention(of_b) && withhold(result.throughput, {"flops_per_second", "mfu"})) {
+    result.warnings.push_back(fmt::format("A counts FLOPs {} and B {}, so their FLOP/s and MFU can't be compared.",
+                                          flop_convention(of_a), flop_convention(of_b)));
+  }
+  if (!have_same_peaks(of_a, of_b) && withhold(result.throughput, {"mfu"})) {
     result.warnings.push_back(
-        fmt::format("A counts FLOPs {} and B {}, so their FLOP/s and MFU can't be compared.", of_a, of_b));
+        fmt::format("A is rated against a peak of {} and B of {}, so their MFU can't be compared.", peaks_text(of_a),
+                    peaks_text(of_b)));
+  }
+}
+
+/// These times are totals divided by the steps, so both must be whole.
+void withhold_incomplete_totals(const Side& a, const Side& b, Comparison& result) {
+  for (const Side* const side : {&a, &b}) {
+    const auto has_lost_any = [&](const Worker& worker) {
+      return worker.rank == side->summary.workers.front().rank && worker.dropped.steps + worker.dropped.spans != 0;
+    };
+    if (std::ranges::none_of(side->summary.workers, has_lost_any)) continue;
+    const bool had_operations = withhold(result.operations);
+    if (withhold(result.device_phases) || had_operations) {
+      result.warnings.push_back(
+          fmt::format("{} dropped steps or spans, so the times of its operations can't be compared.", side->label));
+    }
   }
 }
 
@@ -242,6 +268,7 @@ Comparison compare_sides(const Side& a, const Side& b) {
   });
   result.operations = times_a_unit(
       a, b, unit, [](const Side& side) { return over_lifetime(side, side.summary.spans, &SpanTotal::self_seconds); });
+  withhold_incomplete_totals(a, b, result);
   result.memory = side_by_side<Difference>(a, b, memory_of);
   result.metrics = side_by_side<ValueDifference>(a, b, metrics_of);
   warn_of_circumstances(a, b, result.warnings);

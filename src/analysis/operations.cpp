@@ -86,7 +86,7 @@ void tally_writer(const WriterLog& log, const StepFilter& filter, bool whole_run
   log.replay(filter.narrow({.spans = true}), [&](const Events& events) {
     if (whole_run && events.restored) return;
     for (const SpanRow& span : events.spans) {
-      if (whole_run || filter.takes(span.step)) tally(span.name).add(span);
+      if (whole_run || filter.takes(span)) tally(span.name).add(span);
     }
     if (!whole_run) return;
     for (const SpanSum& thinned : events.thinned.sums) tally(thinned.name).add(thinned);

@@ -1,10 +1,9 @@
 #include "cli/commands.hpp"
 
-#include <cerrno>
-#include <fstream>
 #include <iostream>
 
 #include "cli/summary_text.hpp"
+#include "reader/reader_state.hpp"
 #include "stepwatch/export.hpp"
 #include "text/units.hpp"
 
@@ -32,15 +31,6 @@ void select_steps(const std::string& range, Selection& selection) {
   selection.last_step = bound(colon == std::string_view::npos ? text : text.substr(colon + 1));
   if (selection.last_step && selection.first_step > selection.last_step)
     throw Error("--steps " + range + " ends before it starts");
-}
-
-void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
-  std::ofstream file;
-  if (!path.empty()) file.open(path, std::ios::binary);
-  std::ostream& out = path.empty() ? std::cout : file;
-  if (out) write(out);
-  if (!out.flush())
-    throw Error("cannot write " + (path.empty() ? "the output" : path) + ": " + std::generic_category().message(errno));
 }
 
 void print_warnings(const std::vector<std::string>& warnings) {
@@ -86,10 +76,11 @@ void add_export(CLI::App& app) {
   command.callback([arguments] {
     select_steps(arguments->steps, arguments->selection);
     const Reader run = open(arguments->run);
+    detail::check_selection(run, arguments->selection);
     if (const Export write = formats.at(arguments->format)) {
       write_output(arguments->output, [&](std::ostream& out) { write(run, out, arguments->selection); });
     } else if (arguments->format == "tensorboard") {
-      if (arguments->output.empty()) throw Error("--to tensorboard needs -o FOLDER");
+      if (is_standard_output(arguments->output)) throw Error("--to tensorboard needs -o FOLDER");
       print_warnings(export_tensorboard(run, arguments->output, arguments->selection));
     } else {
       write_step_stats(export_step_stats(run, arguments->selection), false, arguments->output);

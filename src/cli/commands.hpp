@@ -3,10 +3,9 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <functional>
-#include <iosfwd>
 #include <string>
 
+#include "cli/output.hpp"
 #include "stepwatch/reader.hpp"
 
 namespace stepwatch::cli {
@@ -28,9 +27,6 @@ void add_selection_options(CLI::App& command, std::string& steps, Selection& sel
 
 /// Sets the selection's steps from "A:B", "A:", ":B" or "N". Empty text selects all.
 void select_steps(const std::string& range, Selection& selection);
-
-/// Calls `write` with the file at `path`, or with standard output if that is empty.
-void write_output(const std::string& path, const std::function<void(std::ostream&)>& write);
 
 void write_step_stats(const StepStats& stats, bool as_json, const std::string& path);
 

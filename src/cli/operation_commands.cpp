@@ -6,6 +6,7 @@
 #include "cli/step_stats_file.hpp"
 #include "cli/table.hpp"
 #include "os/process.hpp"
+#include "reader/reader_state.hpp"
 #include "stepwatch/export.hpp"
 #include "stepwatch/operations.hpp"
 #include "stepwatch/proto.hpp"
@@ -43,7 +44,7 @@ std::string operations_text(const std::vector<OperationTotal>& totals, std::size
 }  // namespace
 
 void write_step_stats(const StepStats& stats, bool as_json, const std::string& path) {
-  if (!as_json && path.empty() && detail::os::stdout_is_terminal())
+  if (!as_json && is_standard_output(path) && detail::os::stdout_is_terminal())
     throw Error("a StepStats is binary; give a file with -o");
   write_output(path,
                [&](std::ostream& out) { out << (as_json ? to_proto_json(stats).dump(2) + '\n' : to_proto(stats)); });
@@ -71,6 +72,7 @@ void add_ops(CLI::App& app) {
     if (std::filesystem::is_directory(arguments->path) || !std::filesystem::exists(arguments->path)) {
       select_steps(arguments->steps, arguments->selection);
       const Reader run = open(arguments->path);
+      detail::check_selection(run, arguments->selection);
       totals = operations(run, arguments->selection);
       warnings = run.warnings();
     } else {

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "os/file.hpp"
+#include "os/kernel_files.hpp"
 #include "os/process.hpp"
 #include "text/units.hpp"
 
@@ -14,7 +14,7 @@ ReadingProgress::ReadingProgress() {
   if (!detail::os::stderr_is_terminal() || detail::os::environment("TERM") == "dumb") return;
   std::cerr.tie(&tie_);
   if (detail::os::stdout_is_terminal()) std::cout.tie(&tie_);
-  thread_.start("stepwatch-show", [this] { draw_until_stopped(); });
+  thread_.start("read", [this] { draw_until_stopped(); });
 }
 
 ReadingProgress::~ReadingProgress() {

@@ -55,8 +55,9 @@ std::string place_of(const Worker& worker) {
 std::string headline(const std::string& folder, const Summary& summary) {
   // The latest worker that has the run's status tells its story.
   const Worker* worker = nullptr;
+  const auto lateness = [](const Worker& of) { return std::pair(of.current, of.attempt); };
   for (const Worker& other : summary.workers) {
-    if (other.status == summary.status && (worker == nullptr || other.attempt > worker->attempt)) worker = &other;
+    if (other.status == summary.status && (worker == nullptr || lateness(other) > lateness(*worker))) worker = &other;
   }
   std::string story(to_string(summary.status));
   const bool several_ranks = summary.workers.front().rank != summary.workers.back().rank;
@@ -121,7 +122,7 @@ void add_trial(Table& table, const Summary& summary) {
   if (trial.checkpoint_count == 0) return;
   const auto& best = trial.best_checkpoint;
   table.add({"saved", listed({text::count(static_cast<std::uint64_t>(trial.checkpoint_count), "checkpoint"),
-                              text::bytes(trial.total_checkpoint_size),
+                              trial.total_checkpoint_size != 0 ? text::bytes(trial.total_checkpoint_size) : "",
                               best ? "the best is " + best->metadata.value("path", best->uuid) : ""})});
 }
 
@@ -276,8 +277,9 @@ std::string workers(const Summary& summary) {
   std::vector<Worker> rows = summary.workers;
   constexpr std::size_t most = 16;
   if (rows.size() > most) {
-    std::ranges::stable_sort(rows, std::greater{},
-                             [](const Worker& worker) { return std::pair(worker.attempt, worker.status); });
+    std::ranges::stable_sort(rows, std::greater{}, [](const Worker& worker) {
+      return std::tuple(worker.current, worker.status, worker.attempt);
+    });
   }
   return section("rrlrrrrrrl",
                  {"rank", "attempt", "status", "steps", "lost", "time", "compute", "comm", "loss", "last seen at"},

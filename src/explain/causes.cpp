@@ -33,7 +33,7 @@ std::map<std::string, double> operation_times(StepsOfRank of) {
                        [&](const Events& events) {
                          std::optional<std::int64_t> previous;
                          for (const SpanRow& span : events.spans) {
-                           if (!of.steps.contains(span.step) || source.is_archived(span.step)) continue;
+                           if (!of.steps.contains(span.step) || source.is_archived(span)) continue;
                            if (std::exchange(previous, span.step) != span.step) steps.insert(span.step);
                            by_id[span.name] += seconds(span.duration - span.children_ns);
                          }

@@ -192,11 +192,9 @@ void add_missing_ranks(JobScan& job, const std::vector<Position>& present, bool 
 }  // namespace
 
 void find_endings(JobScan& job) {
-  int attempt = 0;
-  for (const RankScan& rank : job.ranks) attempt = std::max(attempt, rank.writers.back().attempt);
   std::vector<Position> all;
   for (const RankScan& rank : job.ranks) {
-    if (rank.writers.back().attempt == attempt) all.push_back(position_of(rank));
+    if (latest_of(rank.writers).is_current) all.push_back(position_of(rank));
   }
   const auto those = [&](const auto& holds) {
     std::vector<Position> some;
@@ -237,9 +235,11 @@ void find_endings(JobScan& job) {
 void find_lost_work(JobScan& job) {
   const RankScan& rank = *std::ranges::max_element(job.ranks, {}, &RankScan::lost_seconds);
   if (rank.lost_steps == 0 || rank.lost_seconds < 0.01 * rank.seconds) return;
-  const auto restarts = static_cast<std::uint64_t>(std::ranges::count_if(rank.writers, [](const PlacedWriter& writer) {
-    return writer.archived_from && writer.log->state().timeline.last_step >= writer.archived_from;
-  }));
+  std::uint64_t restarts = 0;
+  for (const PlacedWriter& writer : rank.writers) {
+    const auto& [from, loaded_from, rollbacks] = writer.archive;
+    restarts += rollbacks.size() + (from && writer.log->state().timeline.last_step >= from ? 1 : 0);
+  }
   const bool from_scratch = rank.lost.first == job.axis.first;
   job.found.push_back(
       {FindingKind::lost_work, job.sole_rank(), "", rank.lost.first, rank.lost.last,

@@ -8,18 +8,6 @@ namespace stepwatch {
 namespace detail::explaining {
 namespace {
 
-std::vector<Writers> writers_by_rank(Writers all) {
-  std::vector<Writers> ranks;
-  while (!all.empty()) {
-    const auto is_next = [&](const PlacedWriter& of) {
-      return of.log->header().rank != all.front().log->header().rank;
-    };
-    ranks.emplace_back(all.begin(), std::ranges::find_if(all, is_next));
-    all = all.subspan(ranks.back().size());
-  }
-  return ranks;
-}
-
 void add_comm(const StepTable& table, std::vector<float>& least) {
   const auto is_comm = [](const Label& label) { return label.activity == Activity::comm; };
   const bool on_device =
@@ -57,7 +45,7 @@ void find_steady_state(JobScan& job) {
 }
 
 JobScan scan_job(const RunFolder& folder) {
-  const std::vector<Writers> ranks = writers_by_rank(folder.writers());
+  const std::vector<Writers> ranks = folder.ranks();
   JobScan job{StepAxis::over(folder.writers(), ranks.size())};
   job.least_comm.assign(job.axis.size, static_cast<float>(not_a_number));
   for (const Writers writers : ranks) {

@@ -45,8 +45,9 @@ void add_non_finite(JobScan& job, std::vector<MetricEvent> events) {
   if (first.count > 1 && first.recovered)
     evidence +=
         fmt::format(" and at {} up to {}", text::count(first.count - 1, "later step"), text::step(first.steps.last));
+  const std::string but = first.finite_within != 0 ? ", but for " + text::count(first.finite_within, "step") : "";
   evidence += first.recovered ? ", and was finite again afterwards."
-                              : fmt::format(", and stayed so up to step {}.", text::step(first.steps.last));
+                              : fmt::format(", and stayed so up to step {}{}.", text::step(first.steps.last), but);
   if (const std::size_t reached = ranks_sharing(first, events, infinity).size(); reached > ranks.size())
     evidence += fmt::format(" It reached {} later.", text::count(reached - ranks.size(), "other rank"));
   std::set<std::string> others;

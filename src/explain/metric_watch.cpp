@@ -8,6 +8,14 @@ namespace {
 
 constexpr std::size_t max_watched_metrics = 64;
 constexpr std::size_t max_events_a_metric = 16;
+constexpr std::uint64_t fewest_steps_between_series = 3;
+/// A shorter series needs only as many finite steps as it had others.
+constexpr std::uint64_t steps_of_recovery = 20;
+
+void add_finite(std::int64_t step, MetricEvent& event) {
+  if (step <= event.steps.last || std::exchange(event.last_finite, step) == step) return;
+  event.recovered = ++event.finite_since >= std::min(event.series, steps_of_recovery);
+}
 
 bool is_non_finite(const ValueRow& value, const Events& events) {
   if (value.type == ValueType::float64) return !is_finite(std::bit_cast<double>(value.bits));
@@ -27,8 +35,12 @@ void MetricWatch::add_non_finite(const Source& source, const ValueRow& value) {
           .try_emplace(name,
                        MetricEvent{rank_, Anomaly::non_finite, name, name == loss_name_, {value.step, value.step}})
           .first->second;
-  if (event.count == 0 || event.recovered) event.last_onset = value.step;
-  event.count += event.count == 0 || event.steps.last != value.step ? 1 : 0;
+  if (event.count == 0 || (event.recovered && event.finite_since >= fewest_steps_between_series)) {
+    event.last_onset = value.step;
+    event.series = event.finite_within = event.finite_since = 0;
+  }
+  event.finite_within += std::exchange(event.finite_since, 0);
+  if (event.count == 0 || event.steps.last != value.step) ++event.count, ++event.series;
   event.steps = {std::min(event.steps.first, value.step), std::max(event.steps.last, value.step)};
   event.recovered = false;
   non_finite_by_id_[std::uint32_t{value.group} << 16U | value.name] = &event;
@@ -87,7 +99,7 @@ void MetricWatch::add(const Source& source, const Events& events) {
   loss_name_ = source.header.loss_metric;
   const auto loss_id = loss_search_.find(source.names, loss_name_);
   for (const ValueRow& value : events.values) {
-    if (source.is_archived(value.step)) continue;
+    if (source.is_archived(value)) continue;
     if (value.role == ValueRole::verdict) {
       const auto anomaly = static_cast<Anomaly>(value.bits & 0xFFU);
       if (anomaly == Anomaly::spike || anomaly == Anomaly::drift)
@@ -98,8 +110,7 @@ void MetricWatch::add(const Source& source, const Events& events) {
       if (value.weight != 0) add_non_finite(source, value);
     } else if (!non_finite_by_id_.empty()) {
       const auto earlier = non_finite_by_id_.find(std::uint32_t{value.group} << 16U | value.name);
-      if (earlier != non_finite_by_id_.end() && value.step > earlier->second->steps.last)
-        earlier->second->recovered = true;
+      if (earlier != non_finite_by_id_.end()) add_finite(value.step, *earlier->second);
     }
     if (value.name != loss_id || value.group != training_group || value.role != ValueRole::metric) continue;
     if (loss_.ends_at(value)) check_loss();

@@ -22,10 +22,16 @@ struct MetricEvent {
   /// Of the loss: its usual value before, and its worst.
   double level = not_a_number;
   double worst = not_a_number;
-  /// Whether a sound value came after it.
+  /// Whether sound values came after it.
   bool recovered = false;
-  /// Of non-finite values: where the last unbroken series of them began.
+  /// Of non-finite values: where their last series began, its number of steps, and the finite steps within it.
+  /// A diverged run gives a finite value now and then, so a series ends only after enough of those.
   std::int64_t last_onset = 0;
+  std::uint64_t series = 0;
+  std::uint64_t finite_within = 0;
+  /// The finite steps since the last that was not, and the latest of them.
+  std::uint64_t finite_since = 0;
+  std::int64_t last_finite = INT64_MIN;
 };
 
 /// Runs the guards over a rank's loss, and gathers non-finite values and the verdicts that the loop recorded.

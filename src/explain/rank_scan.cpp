@@ -32,7 +32,7 @@ class WriterScan {
 
   /// Counts a checkpoint that came after the last step.
   void finish() {
-    for (std::size_t label = 0; label < pending_.size() && age_ != 0 && !source_.is_archived(previous_step_); ++label) {
+    for (std::size_t label = 0; label < pending_.size() && age_ != 0 && !previous_is_lost_; ++label) {
       if (table_.labels[label].activity != Activity::checkpoint || pending_[label].ns == 0) continue;
       count(scan_.checkpoints, table_.labels[label], pending_[label], previous_step_);
       scan_.seconds += seconds(pending_[label].ns);
@@ -72,7 +72,7 @@ class WriterScan {
   }
 
   void add(const StepRow& step) {
-    const bool is_lost = source_.is_archived(step.number);
+    const bool is_lost = source_.is_archived(step);
     const std::size_t index = axis_.bucket(step.number).value_or(axis_.size);
     const bool is_kept = !is_lost && index != axis_.size;
     double total = 0;
@@ -83,8 +83,7 @@ class WriterScan {
       const Label& what = table_.labels[label];
       const double time = seconds(pending.ns);
       // What came between the last kept step and the first lost one, such as its checkpoint, was not wasted.
-      if (!is_lost || !what.is_interruption() || source_.is_archived(previous_step_) || pending.end > step.start)
-        total += time;
+      if (!is_lost || !what.is_interruption() || previous_is_lost_ || pending.end > step.start) total += time;
       double& longest = scan_.longest[static_cast<std::size_t>(what.activity)];
       if (age_ != 0 || what.is_interruption()) longest = std::max(longest, seconds(pending.longest_ns));
       if (!is_kept) continue;
@@ -110,6 +109,7 @@ class WriterScan {
     }
     epoch_ = step.epoch;
     previous_step_ = step.number;
+    previous_is_lost_ = is_lost;
     ++age_;
   }
 
@@ -122,7 +122,7 @@ class WriterScan {
 
   void add_device_time(const ValueRow& value) {
     const auto index = axis_.bucket(value.step);
-    if (!index || source_.is_archived(value.step)) return;
+    if (!index || source_.is_archived(value)) return;
     const DeviceTime time = DeviceTime::of(value);
     const std::size_t label = column(key_of(value.name, Label::Kind::device, time.activity), [&] {
       return Label{source_.names[value.name], time.activity, Label::Kind::device};
@@ -131,7 +131,7 @@ class WriterScan {
   }
 
   void add(const SampleRow& sample) {
-    if (source_.is_archived(sample.step) || !is_amount(sample.value)) return;
+    if (source_.is_archived(sample) || !is_amount(sample.value)) return;
     const auto add_to = [&](Trend DeviceTrends::* trend, float value) {
       if (scan_.devices.size() < 64 || scan_.devices.contains(sample.device))
         (scan_.devices[sample.device].*trend).add(sample.step, sample.time, value);
@@ -162,6 +162,7 @@ class WriterScan {
   std::uint64_t warm_up_steps_;
   std::uint64_t age_ = 0;
   std::int64_t previous_step_ = 0;
+  bool previous_is_lost_ = false;
   std::optional<std::int64_t> epoch_;
   bool began_ = false;
 };
@@ -195,7 +196,7 @@ RankScan scan_rank(Writers writers, const StepAxis& axis, StepTable& table) {
       metrics.add(source, events);
     });
     // The step that a kill interrupted was lost too.
-    if (const auto& open = writer.log->state().timeline.step; open && source.is_archived(open->number))
+    if (const auto& open = writer.log->state().timeline.step; open && source.is_archived(*open))
       steps.add(unfinished_events(writer.log->state()));
     steps.finish();
     metrics.end_writer();

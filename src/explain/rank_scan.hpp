@@ -10,9 +10,6 @@
 
 namespace stepwatch::detail::explaining {
 
-/// One rank's writers, by their start.
-using Writers = std::span<const PlacedWriter>;
-
 struct DeviceTrends {
   /// Of the latest attempt.
   Trend memory;
@@ -51,7 +48,7 @@ struct RankScan {
   /// Seconds a step outside collectives, by bucket; NaN where it has no step.
   std::vector<float> own{};
 
-  [[nodiscard]] const WriterLog& latest() const { return *writers.back().log; }
+  [[nodiscard]] const WriterLog& latest() const { return *latest_of(writers).log; }
 };
 
 /// Fills `table`, which starts empty, with the rank's steps.

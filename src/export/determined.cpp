@@ -52,9 +52,10 @@ class ProfilerSeries {
 void write_reports(std::ostream& out, const PlacedWriter& writer, const StepFilter& filter, std::int32_t& last_id) {
   const Source source = writer.source();
   // A few steps of each group stay open, for values that arrive late.
-  std::map<NameId, std::map<std::int64_t, ReportJoiner>> groups;
-  const auto flush = [&](NameId group_id, const ReportJoiner& joiner) {
-    const bool archived = source.is_archived(joiner.step());
+  using Group = std::pair<NameId, bool>;
+  std::map<Group, std::map<std::int64_t, ReportJoiner>> groups;
+  const auto flush = [&](Group key, const ReportJoiner& joiner) {
+    const auto [group_id, archived] = key;
     const std::string group = source.names[group_id];
     const MetricsWorkload report = joiner.report(source);
     write_message(out, MetricsReport{source.header.trial_id, report.end_time, stored_metrics(group, *report.metrics),
@@ -69,9 +70,10 @@ void write_reports(std::ostream& out, const PlacedWriter& writer, const StepFilt
   };
   writer.log->replay(filter.narrow({.values = true}), [&](const Events& events) {
     for (const ValueRow& value : events.values) {
-      if (value.role != ValueRole::metric || !filter.takes(value.step)) continue;
-      auto& open = groups[value.group];
-      if (open.size() >= 8 && !open.contains(value.step)) flush(value.group, open.extract(open.begin()).mapped());
+      if (value.role != ValueRole::metric || !filter.takes(value)) continue;
+      const Group group{value.group, source.is_archived(value)};
+      auto& open = groups[group];
+      if (open.size() >= 8 && !open.contains(value.step)) flush(group, open.extract(open.begin()).mapped());
       open[value.step].add(value, events);
     }
   });
@@ -113,7 +115,7 @@ void write_profile(std::ostream& out, const PlacedWriter& writer, const StepFilt
   });
   writer.log->replay(filter.narrow({.samples = true}), [&](const Events& events) {
     for (const SampleRow& row : events.samples) {
-      if (!filter.takes(row.step)) continue;
+      if (!filter.takes(row)) continue;
       const auto [name, scale] = system_series(row);
       const auto info = std::ranges::find(writer.log->devices(), row.device, &DeviceInfo::device);
       const bool has_id = info != writer.log->devices().end() && info->id;
@@ -132,7 +134,7 @@ void export_determined(const Reader& run, std::ostream& out, const Selection& se
   using detail::write_message;
   const detail::RunFolder& folder = detail::ReaderState::folder_of(run);
   const Selection one_rank = detail::with_one_rank(selection, folder);
-  detail::RankFold fold{.trial = detail::RunTrialFold(true)};
+  detail::RankFold fold{.trial = detail::RunTrialFold(detail::RunTrialFold::Keeps::everything)};
   detail::reading(folder.path(), [&] { fold_rank(folder, *one_rank.rank, fold); });
 
   const Trial trial = fold.make_trial();

@@ -77,11 +77,11 @@ class WriterTrace {
     for (const SpanRow& span : events.spans) write_span(span, "span");
     for (const AllocationRow& row : events.allocations) {
       const bool is_known = row.in_use != 0 || (row.bytes < 0 && writer_.log->state().refused.allocations == 0);
-      if (is_known && filter_.takes(row.step))
+      if (is_known && filter_.takes(row))
         trace_.counter(rank_, "memory: " + source_.names[row.allocator], offset_ + row.time, row.in_use);
     }
     for (const SampleRow& row : events.samples) {
-      if (!filter_.takes(row.step) || !is_finite(row.value)) continue;
+      if (!filter_.takes(row) || !is_finite(row.value)) continue;
       const bool is_resident = row.device == Device{} && row.sensor == Sensor::process_memory;
       trace_.counter(rank_, is_resident ? "resident memory" : fmt::format("{} {}", row.device, to_string(row.sensor)),
                      offset_ + row.time, row.value, row.sensor <= Sensor::memory_used ? "bytes" : "value");
@@ -90,7 +90,7 @@ class WriterTrace {
 
   void write_step(const StepRow& step) {
     write_slices(step.number, step.end());
-    if (!filter_.takes(step.number)) return;
+    if (!filter_.takes(step)) return;
     Json arguments{{"step", step.number}, {"attempt", writer_.attempt}};
     const double flops = std::accumulate(step.flops.begin(), step.flops.end(), 0.0);
     if (step.epoch) arguments["epoch"] = *step.epoch;
@@ -105,14 +105,14 @@ class WriterTrace {
   void write_slices(std::int64_t step, std::int64_t end) {
     for (; !slices_.empty() && slices_.front().end() <= end; slices_.pop_front()) {
       const Slice& slice = slices_.front();
-      if (!filter_.takes(step) || !is_training(slice) || slice.cover == Cover::no_phase) continue;
+      if (!filter_.takes({step, slice.end()}) || !is_training(slice) || slice.cover == Cover::no_phase) continue;
       trace_.slice({rank_, phases_track}, slice.cover == Cover::between_steps ? "input" : source_.names[slice.name],
                    to_string(slice.activity), offset_ + slice.start, slice.duration);
     }
   }
 
   void write_span(const SpanRow& span, std::string_view category) {
-    if (!filter_.takes(span.step)) return;
+    if (!filter_.takes(span)) return;
     trace_.slice({rank_, track_of(span)}, source_.names[span.name], category, offset_ + span.end() - span.busy_ns(),
                  span.busy_ns(), span_arguments(span));
   }

@@ -14,7 +14,7 @@ constexpr std::size_t max_exported_rows = std::size_t{1} << 20U;
 
 StepStats steps_of_writer(const PlacedWriter& writer, const StepFilter& filter, std::size_t& rows_so_far) {
   Events rows;
-  const auto is_wanted = [&](const auto& row) { return filter.takes(row.step); };
+  const auto is_wanted = [&](const auto& row) { return filter.takes(row); };
   writer.log->replay(filter.narrow({.spans = true, .allocations = true}), [&](const Events& events) {
     std::ranges::copy_if(events.spans, std::back_inserter(rows.spans), is_wanted);
     std::ranges::copy_if(events.allocations, std::back_inserter(rows.allocations), is_wanted);

@@ -48,7 +48,7 @@ void GoodputFold::add(const Source& source, const Events& events) {
   for (const StepRow& step : events.steps) {
     for (; slice != events.slices.end() && slice->end() <= step.end(); ++slice) add_slice(*slice);
     writer_.stepping = true;
-    settle(source.is_archived(step.number), productive);
+    settle(source.is_archived(step), productive);
     lost_steps_ += writer_.losing ? 1 : 0;
   }
   for (; slice != events.slices.end(); ++slice) add_slice(*slice);

@@ -22,7 +22,6 @@ Rates rates_of(const Work& work) {
 }
 
 Job merge_ranks(const std::vector<Worker>& workers, const std::vector<Work>& rated) {
-  const int attempt = std::ranges::max(workers, {}, &Worker::attempt).attempt;
   Job job;
   std::map<std::string, std::vector<std::pair<double, int>>> seconds_a_step;
   const auto add = [](std::optional<double>& sum, std::optional<double> more) {
@@ -33,7 +32,7 @@ Job merge_ranks(const std::vector<Worker>& workers, const std::vector<Work>& rat
   bool all_rated = true;
   std::optional<int> previous_rank;
   for (const Worker& worker : workers) {
-    if (worker.attempt != attempt) continue;
+    if (!worker.current) continue;
     job.ranks += std::exchange(previous_rank, worker.rank) != worker.rank ? 1 : 0;
     const Rates rates = rates_of(rated[static_cast<std::size_t>(&worker - workers.data())]);
     add(job.rates.samples_per_second, rates.samples_per_second);
@@ -48,10 +47,13 @@ Job merge_ranks(const std::vector<Worker>& workers, const std::vector<Work>& rat
     if (!rates.steps_per_second) continue;
     job.rates.steps_per_second = std::min(*rates.steps_per_second, job.rates.steps_per_second.value_or(infinity));
     const TrainMetrics& train = worker.train;
-    for (const auto& [name, total] : {std::pair("step", train.wall_s),
+    // Training time includes that of dropped steps.
+    const double step_s =
+        worker.dropped.steps == 0 ? train.wall_s : static_cast<double>(worker.work.steps) / *rates.steps_per_second;
+    for (const auto& [name, total] : {std::pair("step", step_s),
                                       {"compute", train.compute_s},
                                       {"comm", train.comm_s},
-                                      {"other", std::max(train.wall_s - train.compute_s - train.comm_s, 0.0)}})
+                                      {"other", std::max(step_s - train.compute_s - train.comm_s, 0.0)}})
       seconds_a_step[name].emplace_back(total / static_cast<double>(worker.work.steps), worker.rank);
   }
   if (all_rated) job.mfu = achieved / possible;

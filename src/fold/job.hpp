@@ -8,7 +8,7 @@ namespace stepwatch::detail {
 
 Rates rates_of(const Work& work);
 
-/// Merges the latest attempt's workers. `rated` has the work that each one's rates are made of.
+/// Merges the current workers. `rated` has the work that each one's rates are made of.
 /// It leaves out `energy` and `rates.seconds_left`.
 Job merge_ranks(const std::vector<Worker>& workers, const std::vector<Work>& rated);
 

@@ -1,5 +1,9 @@
 #include "fold/mfu.hpp"
 
+#include <cmath>
+
+#include "text/units.hpp"
+
 namespace stepwatch::detail {
 namespace {
 
@@ -54,6 +58,27 @@ std::optional<double> peak_flops(const pb::Header& header, const std::vector<Dev
   return info->peak_flops.at(precision);
 }
 
+bool have_same_peaks(const Mfu& one, const Mfu& other) {
+  bool shares_any = one.peak_flops.empty() || other.peak_flops.empty();
+  for (const auto& [precision, peak] : one.peak_flops) {
+    const auto others = other.peak_flops.find(precision);
+    if (others == other.peak_flops.end()) continue;
+    if (std::abs(others->second / peak - 1) > 0.001) return false;
+    shares_any = true;
+  }
+  return shares_any;
+}
+
+std::string peaks_text(const Mfu& mfu) {
+  std::string listed;
+  for (const auto& [precision, peak] : mfu.peak_flops)
+    listed.append(listed.empty() ? "" : " and ")
+        .append(text::prefixed(peak))
+        .append("FLOP/s ")
+        .append(to_string(precision));
+  return listed;
+}
+
 Mfu rate_flops(const pb::Header& header, const pb::State& state, const std::vector<DeviceInfo>& devices,
                const FlopsByPrecision& counted, double seconds) {
   Mfu mfu{.seconds = seconds};
@@ -71,6 +96,11 @@ Mfu rate_flops(const pb::Header& header, const pb::State& state, const std::vect
   }
   if (mfu.flops.empty() || seconds <= 0) {
     mfu.reason = mfu.flops.empty() ? "no FLOPs were counted" : "no step has ended";
+    return mfu;
+  }
+  // The operations' totals and the time of the steps that were stored must cover the same work.
+  if (mfu.from_operations && state.refused.spans + state.refused.steps + state.discarded.steps != 0) {
+    mfu.reason = "its FLOPs come from the operations, and records were dropped";
     return mfu;
   }
   find_peaks(header, devices, mfu);

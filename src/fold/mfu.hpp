@@ -18,6 +18,11 @@ bool knows_its_devices(const pb::Header& header, const std::vector<DeviceInfo>& 
 std::optional<double> peak_flops(const pb::Header& header, const std::vector<DeviceInfo>& devices, Device device,
                                  Precision precision);
 
+/// Whether both were rated against the same peaks, in the precisions that both used.
+bool have_same_peaks(const Mfu& one, const Mfu& other);
+/// "255 GFLOP/s fp32".
+std::string peaks_text(const Mfu& mfu);
+
 /// Rates what one writer's steps counted in `seconds`.
 Mfu rate_flops(const pb::Header& header, const pb::State& state, const std::vector<DeviceInfo>& devices,
                const FlopsByPrecision& counted, double seconds);

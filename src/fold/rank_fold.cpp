@@ -1,6 +1,16 @@
 #include "fold/rank_fold.hpp"
 
 namespace stepwatch::detail {
+namespace {
+
+/// The latest attempt's choice applies to the whole run.
+void choose_searcher(Writers writers, RunTrialFold& fold) {
+  for (const PlacedWriter& writer : writers) {
+    if (writer.log->header().start_unix_ns != 0 && !writer.is_visit) fold.set_searcher(writer.log->header());
+  }
+}
+
+}  // namespace
 
 void RankFold::add(const Source& source, const Events& events) {
   work.add(source, events);
@@ -35,17 +45,21 @@ RunState status_of(const WriterLog& log) {
   return status_of(log.state(), log.is_running() ? RunState::running : RunState::died);
 }
 
+RunState status_of(const RunFolder& folder) {
+  RunState worst = RunState::off;
+  for (const PlacedWriter& writer : folder.writers()) {
+    if (writer.decides_status) worst = std::max(worst, status_of(*writer.log));
+  }
+  return worst;
+}
+
 void fold_rank(const RunFolder& folder, int rank, RankFold& fold,
                const std::function<void(const PlacedWriter&, const Events&)>& also) {
-  const auto writers = std::ranges::equal_range(folder.writers(), rank, {},
-                                                [](const PlacedWriter& writer) { return writer.log->header().rank; });
-  // The latest attempt's choice of searcher applies to the whole run.
-  for (const PlacedWriter& writer : writers) {
-    if (writer.log->header().start_unix_ns != 0) fold.trial.set_searcher(writer.log->header());
-  }
-  for (const PlacedWriter& writer : writers) {
+  choose_searcher(folder.writers_of(rank), fold.trial);
+  for (const PlacedWriter& writer : folder.writers_of(rank)) {
     const Source source = writer.source();
-    writer.log->replay({.timeline = true, .values = true, .span_sums = true}, [&](const Events& events) {
+    fold.trial.expect_notes(writer.log->checkpoint_notes());
+    writer.log->replay(RankFold::wanted, [&](const Events& events) {
       fold.add(source, events);
       if (also) also(writer, events);
     });
@@ -53,17 +67,18 @@ void fold_rank(const RunFolder& folder, int rank, RankFold& fold,
   }
 }
 
-std::optional<Checkpoint> find_checkpoint(const RunFolder& folder, int rank, bool best) {
-  RankFold fold;
-  fold_rank(folder, rank, fold);
-  const int lowest = folder.writers().empty() ? rank : folder.writers().front().log->header().rank;
-  if (lowest != rank && fold.trial.ranking().checkpoints().empty()) return find_checkpoint(folder, lowest, best);
-  if (lowest != rank && best) {
-    RankFold leader;
-    fold_rank(folder, lowest, leader);
-    if (leader.trial.ranking().best_checkpoint() != nullptr) fold.trial.borrow_scores(leader.trial);
+RunTrialFold fold_checkpoints(Writers writers, bool with_values) {
+  RunTrialFold fold;
+  choose_searcher(writers, fold);
+  for (const PlacedWriter& writer : writers) {
+    const WriterLog& log = *writer.log;
+    const Source source = writer.source();
+    fold.expect_notes(log.checkpoint_notes());
+    if (with_values || !log.has_all_checkpoint_notes())
+      log.replay({.values = true}, [&](const Events& events) { fold.add(source, events); });
+    fold.finish(source, log.state(), writer.attempt, status_of(log));
   }
-  return fold.trial.find_checkpoint(best, folder.path());
+  return fold;
 }
 
 }  // namespace stepwatch::detail

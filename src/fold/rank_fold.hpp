@@ -13,6 +13,8 @@ namespace stepwatch::detail {
 
 /// All the folds of one rank's lifetime, for the live run and the reader alike.
 struct RankFold {
+  static constexpr Wanted wanted{.timeline = true, .values = true, .span_sums = true};
+
   WorkFold work{};
   TablesFold tables{};
   RunTrialFold trial{};
@@ -27,12 +29,14 @@ struct RankFold {
 /// How a writer ended, or else `unended`.
 RunState status_of(const pb::State& state, RunState unended);
 RunState status_of(const WriterLog& log);
+/// The worst of any rank.
+RunState status_of(const RunFolder& folder);
 
 /// Reads a rank's writers into `fold`. `also` sees each writer's events too.
 void fold_rank(const RunFolder& folder, int rank, RankFold& fold,
                const std::function<void(const PlacedWriter&, const Events&)>& also = {});
 
-/// See `Run::latest_checkpoint`.
-std::optional<Checkpoint> find_checkpoint(const RunFolder& folder, int rank, bool best);
+/// Only their checkpoints, for which `Depth::checkpoints` is enough. Scores and sizes need `with_values`.
+RunTrialFold fold_checkpoints(Writers writers, bool with_values);
 
 }  // namespace stepwatch::detail

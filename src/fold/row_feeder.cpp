@@ -11,7 +11,7 @@ namespace stepwatch::detail {
 void RowFeeder::add_values(const Source& source, const StepFilter& filter, const Events& events) {
   std::size_t count = 0;  // The rows are filled in place, which keeps their strings' memory.
   for (const ValueRow& value : events.values) {
-    if (!filter.takes(value.step)) continue;
+    if (!filter.takes(value)) continue;
     const double time = source.unix_time(value.time / 1000 * 1000);
     if (value.role == ValueRole::metric) {
       LoggedValue& logged = count < batch_.values.size() ? batch_.values[count] : batch_.values.emplace_back();
@@ -24,15 +24,14 @@ void RowFeeder::add_values(const Source& source, const StepFilter& filter, const
       source.names.copy(value.name, logged.name);
       logged.value = value_as<decltype(logged.value)>(value, events);
       logged.weight = value.weight;
-      logged.archived = source.is_archived(value.step);
+      logged.archived = source.is_archived(value);
     } else if (value.role == ValueRole::verdict) {
       batch_.verdicts.push_back({batch_.rank, batch_.attempt, value.step, source.names[value.name],
-                                 static_cast<Anomaly>(value.bits & 0xFFU), value.weight,
-                                 source.is_archived(value.step)});
+                                 static_cast<Anomaly>(value.bits & 0xFFU), value.weight, source.is_archived(value)});
     } else if (value.role == ValueRole::histogram && value.type == ValueType::text) {
       if (const auto histogram = decode_histogram(events.texts[value.bits]))
         batch_.histograms.push_back({batch_.rank, batch_.attempt, value.step, time, source.names[value.name],
-                                     *histogram, source.is_archived(value.step)});
+                                     *histogram, source.is_archived(value)});
     }
   }
   batch_.values.resize(count);
@@ -54,7 +53,7 @@ void RowFeeder::add_steps(const Source& source, const StepFilter& filter, const 
   auto slice = events.slices.begin();
   for (const StepRow& step : events.steps) {
     for (; slice != events.slices.end() && slice->end() <= step.end(); ++slice) add_slice(*slice);
-    if (filter.takes(step.number)) {
+    if (filter.takes(step)) {
       StepRecord& record =
           batch_.steps.emplace_back(StepRecord{batch_.rank,
                                                batch_.attempt,
@@ -67,7 +66,7 @@ void RowFeeder::add_steps(const Source& source, const StepFilter& filter, const 
                                                std::accumulate(step.flops.begin(), step.flops.end(), 0.0),
                                                {},
                                                ended,
-                                               source.is_archived(step.number)});
+                                               source.is_archived(step)});
       record.phases.reserve(phases_.size());
       for (const Phase& phase : phases_) {
         record.phases.push_back({slice_name({.name = phase.name, .cover = phase.cover}, source.names), phase.activity,
@@ -86,6 +85,11 @@ void RowFeeder::feed(const PlacedWriter& writer, const StepFilter& filter, const
   batch_.rank = source.header.rank;
   batch_.attempt = writer.attempt;
   batch_.first_step = log.state().timeline.first_step;
+  const auto rollbacks = writer.archive.rollbacks;
+  const auto untold = std::ranges::upper_bound(rollbacks, told_until_.value_or(INT64_MAX), {}, &pb::Rollback::time);
+  if (untold != rollbacks.end())
+    batch_.replayed_from = std::min(batch_.replayed_from.value_or(INT64_MAX), untold->first_step);
+  told_until_ = rollbacks.empty() ? 0 : rollbacks.back().time;
   const auto give = [&](const Events& events, bool ended) {
     batch_.histograms.clear();
     batch_.verdicts.clear();
@@ -94,14 +98,16 @@ void RowFeeder::feed(const PlacedWriter& writer, const StepFilter& filter, const
     if (wanted.values) add_values(source, filter, events);
     if (wanted.timeline) add_steps(source, filter, events, ended);
     for (const SampleRow& row : events.samples) {
-      if (!filter.takes(row.step)) continue;
+      if (!filter.takes(row)) continue;
       batch_.hardware.push_back({batch_.rank, batch_.attempt, row.step, source.unix_time(row.time), row.device,
-                                 row.sensor, row.value, source.is_archived(row.step)});
+                                 row.sensor, row.value, source.is_archived(row)});
     }
     if (batch_.values.size() + batch_.histograms.size() + batch_.verdicts.size() + batch_.steps.size() +
-            batch_.hardware.size() !=
+            batch_.hardware.size() ==
         0)
-      visit(batch_);
+      return;
+    visit(batch_);
+    batch_.replayed_from.reset();
   };
   log.replay(filter.narrow(wanted), [&](const Events& events) { give(events, true); }, bookmark_);
   const bool is_over = !log.is_running() || wanted.open_step;

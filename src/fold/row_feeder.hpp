@@ -34,6 +34,8 @@ class RowFeeder {
   Bookmark bookmark_;
   Batch batch_;
   std::vector<Phase> phases_;
+  /// The time of the latest rollback that a batch has told of.
+  std::optional<std::int64_t> told_until_;
   bool training_began_ = false;
   bool gave_unfinished_ = false;
 };

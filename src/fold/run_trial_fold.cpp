@@ -4,18 +4,20 @@
 
 #include "log/file_names.hpp"
 #include "log/notes.hpp"
-#include "os/file.hpp"
 #include "ring/timeline.hpp"
 #include "stepwatch/detail/trial_states.hpp"
 
 namespace stepwatch::detail {
 namespace {
 
+constexpr std::size_t max_saving_steps = 64;
+constexpr std::size_t max_file_lists = 16;
+
 /// Follows from the note, so that every reader gives a checkpoint the same one.
-std::string checkpoint_uuid(const Source& source, const ValueRow& value, const std::string& path) {
-  const std::uint64_t high = mix(mix(source.header.writer_id, static_cast<std::uint64_t>(value.time / 1000)),
-                                 static_cast<std::uint64_t>(value.step));
-  const std::uint64_t low = mix(high, hash_at_run_time(path));
+std::string checkpoint_uuid(const Source& source, const pb::CheckpointNote& note) {
+  const std::uint64_t high = mix(mix(source.header.writer_id, static_cast<std::uint64_t>(note.time / 1000)),
+                                 static_cast<std::uint64_t>(note.step));
+  const std::uint64_t low = mix(high, hash_at_run_time(note.path));
   return fmt::format("{:08x}-{:04x}-8{:03x}-{:04x}-{:012x}", high >> 32U, high >> 16U & 0xFFFFU, high & 0xFFFU,
                      0x8000U | low >> 50U, low & 0xFFFF'FFFF'FFFFU);
 }
@@ -51,20 +53,31 @@ void RunTrialFold::delete_checkpoint(const std::string& path) {
   CheckpointWorkload& workload = ranking_.checkpoints().at(saved.mapped().key).workload;
   paths_.erase(workload.uuid);
   workload.state = CheckpointState::deleted;
-  if (!keeps_deleted_) ranking_.forget_checkpoint(saved.mapped().key);
+  std::erase(listing_files_, saved.mapped().key);
+  if (keeps_ != Keeps::everything) ranking_.forget_checkpoint(saved.mapped().key);
 }
 
-void RunTrialFold::add_checkpoint(const std::string& path, const ValueRow& value, const Source& source) {
-  delete_checkpoint(path);
+void RunTrialFold::add_filed_notes(std::int64_t until, const Source& source) {
+  const auto& notes = writer_.filed_notes;
+  for (std::size_t& next = writer_.filed_notes_taken; next < notes.size() && notes[next].time / 1000 <= until / 1000;)
+    add_checkpoint_note(notes[next++], source);
+}
+
+void RunTrialFold::add_checkpoint_note(const pb::CheckpointNote& note, const Source& source) {
+  delete_checkpoint(note.path);
+  if (note.deleted) return;
   CheckpointWorkload workload{
-      .uuid = checkpoint_uuid(source, value, path),
-      .end_time = Timestamp::from_unix_ns(source.header.start_unix_ns + value.time / 1000 * 1000),
+      .uuid = checkpoint_uuid(source, note),
+      .end_time = Timestamp::from_unix_ns(source.header.start_unix_ns + note.time / 1000 * 1000),
       .state = CheckpointState::completed,
-      .total_batches = as_batches(value.step),
-      .metadata = {{"steps_completed", value.step}, {"path", valid_utf8(path)}}};
-  paths_[workload.uuid] = path;
-  saved_[path] = {ranking_.add_checkpoint({std::move(workload), value.step, !source.is_archived(value.step)}),
-                  note::is_url(path)};
+      .total_batches = as_batches(note.step),
+      .metadata = {{"steps_completed", note.step}, {"path", valid_utf8(note.path)}}};
+  const bool on_lineage = !source.archive.holds_checkpoint({note.step, note.time});
+  paths_[workload.uuid] = note.path;
+  saved_[note.path] = {ranking_.add_checkpoint({std::move(workload), note.step, on_lineage}), note::is_url(note.path),
+                       source.header.writer_id, note.time};
+  if (on_lineage) saving_steps_.insert(note.step);
+  if (saving_steps_.size() > max_saving_steps) saving_steps_.erase(saving_steps_.begin());
 }
 
 void RunTrialFold::set_size(const CheckpointWorkload& measured) {
@@ -73,18 +86,44 @@ void RunTrialFold::set_size(const CheckpointWorkload& measured) {
   Saved& saved = saved_.at(path->second);
   saved.measured = true;
   ranking_.checkpoints().at(saved.key).workload.resources = measured.resources;
+  if (keeps_ == Keeps::everything || measured.resources.size() <= 1) return;
+  if (std::ranges::count(listing_files_, saved.key) == 0) listing_files_.push_back(saved.key);
+  if (listing_files_.size() > max_file_lists) forget_a_file_list();
+}
+
+/// A trial shows only the best checkpoint's files. The newer half may still get their validation.
+void RunTrialFold::forget_a_file_list() {
+  const auto is_better = [&](std::uint64_t key, std::uint64_t other_key) {
+    const TrialFold::Checkpoint &one = ranking_.checkpoints().at(key), &other = ranking_.checkpoints().at(other_key);
+    if (!one.is_usable() || !one.score) return false;
+    if (!other.is_usable() || !other.score) return true;
+    return ranking_.is_better(*one.score, other.score) || (*one.score == *other.score && key < other_key);
+  };
+  const auto worst = std::max_element(listing_files_.begin(), listing_files_.end() - max_file_lists / 2, is_better);
+  auto& resources = ranking_.checkpoints().at(*worst).workload.resources;
+  std::uint64_t total = 0;
+  for (const auto& [file, bytes] : resources) total += static_cast<std::uint64_t>(std::max<std::int64_t>(bytes, 0));
+  resources = {{"(all files)", static_cast<std::int64_t>(total)}};
+  listing_files_.erase(worst);
 }
 
 void RunTrialFold::add_note(const std::string& kind, const std::string& text, const ValueRow& value,
                             const Source& source) {
+  if (kind == note::checkpoint || kind == note::checkpoint_deleted) {
+    add_filed_notes(value.time, source);
+    const bool is_filed = !writer_.filed_notes.empty() && value.time / 1000 <= writer_.filed_notes.back().time / 1000;
+    if (!is_filed) add_checkpoint_note({0, value.time, value.step, text, kind == note::checkpoint_deleted}, source);
+  }
+  if (kind == note::checkpoint_size) {
+    add_filed_notes(value.time, source);
+    set_size(parse_message<CheckpointWorkload>(text));
+  }
+  if (source.archive.holds_all()) return;
   if (kind == note::hparams) trial_.hparams.update(parse_object(text));
   if (kind == note::metadata) trial_.metadata.update(parse_object(text));
   if (kind == note::runner_state) trial_.runner_state = text;
   if (kind == note::cancel) writer_.canceled = true;
   if (kind == note::early_exit) writer_.early_exit = parse_message<TrialEarlyExit>(text);
-  if (kind == note::checkpoint) add_checkpoint(text, value, source);
-  if (kind == note::checkpoint_deleted) delete_checkpoint(text);
-  if (kind == note::checkpoint_size) set_size(parse_message<CheckpointWorkload>(text));
   if (kind == note::source) {
     auto info = parse_message<TrialSourceInfo>(text);
     info.trial_id = source.header.trial_id;
@@ -107,18 +146,18 @@ void RunTrialFold::add(const Source& source, const Events& events) {
   const auto validation_group = writer_.validation_group.find(source.names, "validation");
   for (const ValueRow& value : events.values) {
     if (value.role == ValueRole::metric) {
-      if (value.step > highest_step_ && !source.is_archived(value.step)) highest_step_ = value.step;
-      if (value.group != validation_group || source.is_archived(value.step)) continue;
+      if (value.step > highest_step_ && !source.is_archived(value)) highest_step_ = value.step;
+      if (value.group != validation_group || source.is_archived(value)) continue;
       if (writer_.validation.ends_at(value)) flush_validation(source);
       writer_.validation.add(value, events);
-    } else if (value.role == ValueRole::hparam) {
+    } else if (value.role == ValueRole::hparam && !source.archive.holds_all()) {
       trial_.hparams[valid_utf8(source.names[value.name])] = strict_json(value_as<Json>(value, events));
     } else if (value.role == ValueRole::note && value.type == ValueType::text) {
       add_note(source.names[value.name], events.texts[value.bits], value, source);
     }
   }
   for (const StepRow& step : events.steps) {
-    if (!source.is_archived(step.number)) highest_step_ = std::max(highest_step_, step.number);
+    if (!source.is_archived(step)) highest_step_ = std::max(highest_step_, step.number);
   }
   for (const Slice& slice : events.slices) {
     if (slice.cover == Cover::paused) writer_.paused_ns = std::min(writer_.paused_ns + slice.duration, max_time);
@@ -137,6 +176,7 @@ void RunTrialFold::finish(const Source& source, const pb::State& state, int atte
   Events unfinished = unfinished_events(state);
   if (status != RunState::completed) unfinished.steps.clear();  // A step that never ended was not processed.
   add(source, unfinished);
+  add_filed_notes(max_time, source);
   flush_validation(source);
   if (!writer_.latest_validation.empty()) trial_.latest_validation = writer_.latest_validation.report(source);
   if (!writer_.best_validation.empty()) trial_.best_validation = writer_.best_validation.report(source);
@@ -144,16 +184,18 @@ void RunTrialFold::finish(const Source& source, const pb::State& state, int atte
   trial_.id = header.trial_id;
   trial_.experiment_id = header.experiment_id;
   trial_.restarts = attempt - 1;
-  trial_.state = state_of(state, status);
   if (!trial_.start_time && header.start_unix_ns != 0)
     trial_.start_time = Timestamp::from_unix_ns(header.start_unix_ns);
-  trial_.end_time.reset();
-  if (is_terminal(trial_.state) && header.start_unix_ns != 0)
-    trial_.end_time = Timestamp::from_unix_ns(header.start_unix_ns + state.time);
+  if (!source.is_visit) {
+    trial_.state = state_of(state, status);
+    trial_.end_time.reset();
+    if (is_terminal(trial_.state) && header.start_unix_ns != 0)
+      trial_.end_time = Timestamp::from_unix_ns(header.start_unix_ns + state.time);
+    early_exit_ = writer_.early_exit;
+  }
   trial_.wall_clock_time += seconds(std::max<std::int64_t>(state.time - writer_.paused_ns, 0));
   trial_.task_ids.push_back(WriterName{header.rank, header.writer_id}.stem());
   trial_.task_id = trial_.task_ids.front();
-  early_exit_ = writer_.early_exit;
   writer_ = {};
 }
 
@@ -170,25 +212,6 @@ std::vector<Checkpoint> RunTrialFold::unmeasured() const {
     if (!saved.measured) waiting.push_back({.path = path, .uuid = ranking_.checkpoints().at(saved.key).workload.uuid});
   }
   return waiting;
-}
-
-void RunTrialFold::borrow_scores(const RunTrialFold& other) {
-  std::map<std::int64_t, std::optional<double>> scores;
-  for (const auto& [key, checkpoint] : other.ranking_.checkpoints()) {
-    if (checkpoint.is_usable()) scores[checkpoint.step] = checkpoint.score;
-  }
-  for (auto& [key, checkpoint] : ranking_.checkpoints()) checkpoint.score = scores[checkpoint.step];
-}
-
-std::optional<Checkpoint> RunTrialFold::find_checkpoint(bool best, const std::string& folder) {
-  while (const TrialFold::Checkpoint* const found = best ? ranking_.best_checkpoint() : ranking_.latest_checkpoint()) {
-    const std::string stored = paths_[found->workload.uuid];
-    if (!saved_.contains(stored)) break;
-    const std::string path = note::resolved_path(stored, folder);
-    if (note::is_url(path) || os::may_exist(path)) return Checkpoint{path, found->step, found->workload.uuid};
-    delete_checkpoint(stored);
-  }
-  return std::nullopt;
 }
 
 }  // namespace stepwatch::detail

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "log/events.hpp"
+#include "log/archive.hpp"
 
 namespace stepwatch::detail {
 
@@ -11,14 +11,15 @@ namespace stepwatch::detail {
 struct Source {
   const pb::Header& header;
   const NameList& names;
-  /// A later attempt replayed this step and those after it.
-  std::optional<std::int64_t> archived_from{};
+  Archive archive{};
   /// It ran at the same time as an earlier writer of its rank, so it is not a restart of that one.
   bool overlaps = false;
   /// Since the rank's writer before it was last seen.
   std::int64_t downtime_ns = 0;
+  /// It opened a run that had trained, took no step and closed. That does not change how the run ended.
+  bool is_visit = false;
 
-  [[nodiscard]] bool is_archived(std::int64_t step) const noexcept { return archived_from && step >= *archived_from; }
+  [[nodiscard]] bool is_archived(StepAndTime row) const noexcept { return archive.holds(row); }
 
   /// Seconds since 1970, by the monotonic clock from the writer's start.
   [[nodiscard]] double unix_time(std::int64_t time) const noexcept {

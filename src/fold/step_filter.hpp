@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "log/archive.hpp"
 #include "log/writer_log.hpp"
 
 namespace stepwatch::detail {
@@ -10,11 +11,9 @@ namespace stepwatch::detail {
 /// The steps that a selection takes from one writer.
 struct StepFilter {
   pb::StepRange range{INT64_MIN, INT64_MAX};
-  std::optional<std::int64_t> hidden_from{};
+  Archive hidden{};
 
-  [[nodiscard]] bool takes(std::int64_t step) const noexcept {
-    return range.contains(step) && (!hidden_from || step < *hidden_from);
-  }
+  [[nodiscard]] bool takes(StepAndTime row) const noexcept { return range.contains(row.step) && !hidden.holds(row); }
 
   [[nodiscard]] Wanted narrow(Wanted wanted) const noexcept {
     wanted.first_step = range.first;

@@ -66,6 +66,7 @@ std::optional<Events> read_step_rows(const WriterLog& log, std::int64_t step) {
                restored = restored || events.restored;
                for (const pb::StepRange& range : events.thinned.steps) thinned = thinned || range.contains(step);
              });
+  Archive{.rollbacks = log.rollbacks()}.remove_from(rows);
   return thinned && !restored ? std::nullopt : std::optional(std::move(rows));
 }
 

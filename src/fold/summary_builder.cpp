@@ -53,6 +53,8 @@ Worker& SummaryBuilder::add_worker(const Source& source, const pb::State& state,
   if (header.process.pid != 0) worker.pid = header.process.pid;
   if (header.start_unix_ns != 0) worker.start_time = source.unix_time(0);
   worker.first_step = state.timeline.first_step;
+  worker.current = true;
+  if (worker.rank == summary_.workers.front().rank && !source.is_visit) leading_ = rated_.size();
   rated_.push_back(fold.rated_work());
   worker.mfu = fold.mfu().value;
   for (DeviceInfo info : devices) {
@@ -76,33 +78,22 @@ std::string mfu_warning(double mfu) {
                      text::percent(mfu));
 }
 
-RunState worst_latest_status(const std::vector<Worker>& workers) {
-  std::map<int, std::pair<int, RunState>> latest;
-  for (const Worker& worker : workers) {
-    latest[worker.rank] = std::max(latest[worker.rank], std::pair(worker.attempt, worker.status));
-  }
-  RunState worst = RunState::off;
-  for (const auto& [rank, attempt] : latest) worst = std::max(worst, attempt.second);
-  return worst;
-}
-
 void SummaryBuilder::set_rates() {
-  const Worker* latest = &summary_.workers.front();
-  for (const Worker& worker : summary_.workers) latest = worker.rank == latest->rank ? &worker : latest;
-  const Work& work = latest->work;
+  const Worker* const latest = &summary_.workers[leading_];
   Rates& rates = summary_.rates;
-  rates = rates_of(rated_[static_cast<std::size_t>(latest - summary_.workers.data())]);
+  rates = rates_of(rated_[leading_]);
   if (latest->status == RunState::running && summary_.planned_steps && latest->last_step && rates.steps_per_second) {
     const double steps_left = static_cast<double>(*summary_.planned_steps) - static_cast<double>(*latest->last_step);
     // Steps may be numbered 10, 20, 30.
     const double advanced =
         static_cast<double>(*latest->last_step) - static_cast<double>(latest->first_step.value_or(0));
-    const double stride = work.steps > 1 ? std::max(advanced / static_cast<double>(work.steps - 1), 1.0) : 1;
+    const std::uint64_t steps = latest->work.steps + latest->dropped.steps;
+    const double stride = steps > 1 ? std::max(advanced / static_cast<double>(steps - 1), 1.0) : 1;
     rates.seconds_left = std::max(steps_left, 0.0) / stride / *rates.steps_per_second;
   }
 }
 
-Summary SummaryBuilder::finish(const pb::Header& header, const std::vector<DeviceInfo>& devices,
+Summary SummaryBuilder::finish(RunState status, const pb::Header& header, const std::vector<DeviceInfo>& devices,
                                const RankFold& lifetime) {
   summary_.runtime = lifetime.work.runtime();
   summary_.train = lifetime.work.train();
@@ -121,7 +112,7 @@ Summary SummaryBuilder::finish(const pb::Header& header, const std::vector<Devic
       info.peak_memory = summary_.runtime.peak_cpu_memory;
   }
   lifetime.tables.fill(summary_);
-  summary_.status = worst_latest_status(summary_.workers);
+  summary_.status = status;
   set_rates();
   summary_.job = merge_ranks(summary_.workers, rated_);
   summary_.job.rates.seconds_left = summary_.rates.seconds_left;

@@ -8,8 +8,6 @@ namespace stepwatch::detail {
 
 std::string mfu_warning(double mfu);
 
-RunState worst_latest_status(const std::vector<Worker>& workers);
-
 /// Puts a `Summary` together from finished folds, for the live run and the reader alike.
 class SummaryBuilder {
  public:
@@ -18,8 +16,9 @@ class SummaryBuilder {
                      RunState status, const WorkFold& fold);
   void warn(std::string sentence) { summary_.warnings.push_back(std::move(sentence)); }
 
-  /// The arguments are of the lowest rank: its latest writer's, and the folds of all its attempts.
-  Summary finish(const pb::Header& header, const std::vector<DeviceInfo>& devices, const RankFold& lifetime);
+  /// The other arguments are of the lowest rank: its latest writer's, and the folds of all its attempts.
+  Summary finish(RunState status, const pb::Header& header, const std::vector<DeviceInfo>& devices,
+                 const RankFold& lifetime);
 
  private:
   void set_rates();
@@ -27,6 +26,8 @@ class SummaryBuilder {
   Summary summary_;
   /// For each worker.
   std::vector<Work> rated_;
+  /// The lowest rank's worker whose rates are the run's.
+  std::size_t leading_ = 0;
   /// By attempt, host and device, so that ranks which share one count it once.
   std::map<std::string, double> joules_;
 };

@@ -41,7 +41,7 @@ void TablesFold::add_device_time(const ValueRow& value, const NameList& names) {
 
 void TablesFold::add_value(const ValueRow& value, const Source& source, const Events& events) {
   if (value.role == ValueRole::device_time) return add_device_time(value, source.names);
-  if (value.role != ValueRole::metric || source.is_archived(value.step)) return;
+  if (value.role != ValueRole::metric || source.is_archived(value)) return;
   Curve* const curve = curves_.find(std::uint32_t{value.group} << 16U | value.name,
                                     [&] { return std::pair(source.names[value.group], source.names[value.name]); });
   too_many_curves_ = too_many_curves_ || curve == nullptr;

@@ -36,12 +36,17 @@ void LossFold::fill(TrainMetrics& train) const {
 
 void WorkFold::add_slices(const Events& events) {
   for (const Slice& slice : events.slices) {
-    if (slice.cover == Cover::paused && writer_.training_start)
-      writer_.paused_ns = std::min(writer_.paused_ns + slice.duration, max_time);
+    const std::int64_t unsliced = slice.start - std::exchange(writer_.sliced_until, slice.end());
+    if ((unsliced > 0 || slice.cover == Cover::paused) && writer_.training_start) [[unlikely]] {
+      const std::int64_t paused = slice.cover == Cover::paused ? slice.duration : 0;
+      writer_.paused_ns = std::min(writer_.paused_ns + paused, max_time);
+      writer_.unrated_ns = std::min(writer_.unrated_ns + paused + std::max<std::int64_t>(unsliced, 0), max_time);
+    }
     if (!is_training(slice)) continue;
-    if (writer_.paused_in_training_ns != writer_.paused_ns) [[unlikely]] {
-      writer_.paused_earlier_ns = std::exchange(writer_.paused_in_training_ns, writer_.paused_ns);
-      writer_.resumed = slice.start;
+    if (writer_.unrated_in_training_ns != writer_.unrated_ns) [[unlikely]] {
+      writer_.unrated_earlier_ns = std::exchange(writer_.unrated_in_training_ns, writer_.unrated_ns);
+      writer_.paused_in_training_ns = writer_.paused_ns;
+      writer_.went_on = slice.start;
     }
     if (!writer_.training_start) writer_.training_start = slice.start;
     writer_.training_end = slice.end();
@@ -61,10 +66,17 @@ void WorkFold::add_values(const Source& source, const Events& events) {
       continue;
     }
     ++counts_.metrics;
-    if (value.name == loss_name && value.group == training_group && !source.is_archived(value.step)) {
+    if (value.name == loss_name && value.group == training_group && !source.is_archived(value)) {
       loss_.add(value, events);
     }
   }
+}
+
+inline void WorkFold::add_amounts(std::uint64_t samples, std::uint64_t tokens, std::span<const double> flops) {
+  work_.samples += samples;
+  work_.tokens += tokens;
+  for (std::size_t precision = 0; precision < std::min<std::size_t>(flops.size(), precision_count); ++precision)
+    writer_.flops[precision] += flops[precision];
 }
 
 void WorkFold::add(const Source& source, const Events& events) {
@@ -72,10 +84,7 @@ void WorkFold::add(const Source& source, const Events& events) {
   add_values(source, events);
   for (const StepRow& step : events.steps) {
     ++work_.steps;
-    work_.samples += step.samples;
-    work_.tokens += step.tokens;
-    for (std::size_t precision = 0; precision < precision_count; ++precision)
-      writer_.flops[precision] += step.flops[precision];
+    add_amounts(step.samples, step.tokens, step.flops);
     writer_.steps_end = step.end();
   }
   for (const pb::Epoch& epoch : events.epochs) {
@@ -97,6 +106,7 @@ void WorkFold::add_busy_time(std::int64_t wall_ns) {
 }
 
 void WorkFold::finish(const Source& source, const pb::State& state, const std::vector<DeviceInfo>& devices) {
+  if (const auto& late = state.timeline.late) add_amounts(late->samples, late->tokens, late->flops);
   const bool rates_open_step = state.ending || !state.timeline.step;
   FlopsByPrecision rated_flops = writer_.flops;
   std::int64_t rated_end = writer_.steps_end;
@@ -115,11 +125,11 @@ void WorkFold::finish(const Source& source, const pb::State& state, const std::v
   const std::int64_t start = writer_.training_start.value_or(0);
   const std::int64_t wall_ns = std::max<std::int64_t>(writer_.training_end - start - writer_.paused_in_training_ns, 0);
   add_busy_time(wall_ns);
-  const std::int64_t rated_pauses =
-      rated_end > writer_.resumed ? writer_.paused_in_training_ns : writer_.paused_earlier_ns;
-  rated_work_.seconds = seconds(std::max<std::int64_t>(rated_end - start - rated_pauses, 0));
+  const std::int64_t unrated =
+      rated_end > writer_.went_on ? writer_.unrated_in_training_ns : writer_.unrated_earlier_ns;
+  rated_work_.seconds = seconds(std::max<std::int64_t>(rated_end - start - unrated, 0));
   rated_work_.flops = std::accumulate(rated_flops.begin(), rated_flops.end(), 0.0);
-  mfu_ = rate_flops(source.header, state, devices, rated_flops, rated_work_.seconds);
+  if (!source.is_visit) mfu_ = rate_flops(source.header, state, devices, rated_flops, rated_work_.seconds);
   work_.seconds += seconds(wall_ns);
   work_.flops = std::accumulate(writer_.flops.begin(), writer_.flops.end(), work_.flops);
   counts_.steps = work_.steps;

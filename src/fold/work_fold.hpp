@@ -54,6 +54,7 @@ class WorkFold {
  private:
   void add_slices(const Events& events);
   void add_values(const Source& source, const Events& events);
+  void add_amounts(std::uint64_t samples, std::uint64_t tokens, std::span<const double> flops);
 
   void add_busy_time(std::int64_t wall_ns);
 
@@ -80,9 +81,13 @@ class WorkFold {
     std::map<NameId, Busy> queues;
     FlopsByPrecision flops{};
     std::int64_t steps_end = 0;
-    /// When training last resumed, and the pauses before that one.
-    std::int64_t resumed = 0;
-    std::int64_t paused_earlier_ns = 0;
+    std::int64_t sliced_until = 0;
+    /// Rates leave out pauses, and time with no slice, whose steps were dropped or lost. That time so far, within
+    /// training, and before training last went on after some, which was at `went_on`.
+    std::int64_t unrated_ns = 0;
+    std::int64_t unrated_in_training_ns = 0;
+    std::int64_t unrated_earlier_ns = 0;
+    std::int64_t went_on = 0;
   } writer_;
 
   RuntimeMetrics runtime_;

@@ -20,6 +20,7 @@ void check_label(const pb::OpenLabel& label) {
 
 void check_timeline(const pb::TimelineState& timeline) {
   checked_time(timeline.sliced_until);
+  checked_time(timeline.first_step_time);
   if (timeline.epoch) checked_time(timeline.epoch->start);
   if (timeline.step) require(checked_time(timeline.step->start) <= timeline.sliced_until, "a step in the future");
   if (timeline.phase) check_label(*timeline.phase);
@@ -32,6 +33,8 @@ void Commit::add(const pb::Header& header) { add({.kind = pb::ChunkKind::header}
 void Commit::add(const pb::Names& names) { add({.kind = pb::ChunkKind::names}, encode_message(names)); }
 void Commit::add(const pb::Devices& devices) { add({.kind = pb::ChunkKind::devices}, encode_message(devices)); }
 void Commit::add(const pb::State& state) { add({.kind = pb::ChunkKind::state}, encode_message(state)); }
+
+void Commit::add(const pb::CheckpointNote& note) { add({.kind = pb::ChunkKind::checkpoint}, encode_message(note)); }
 
 void Commit::add(const pb::Thinned& thinned) {
   add({.kind = pb::ChunkKind::thinned,
@@ -90,6 +93,12 @@ pb::Names decode_names(const pb::Chunk& chunk) {
 pb::Devices decode_devices(const pb::Chunk& chunk) { return decode_message<pb::Devices>(chunk.body); }
 
 pb::Thinned decode_thinned(const pb::Chunk& chunk) { return decode_message<pb::Thinned>(chunk.body); }
+
+pb::CheckpointNote decode_checkpoint_note(const pb::Chunk& chunk) {
+  auto note = decode_message<pb::CheckpointNote>(chunk.body);
+  checked_time(note.time);
+  return note;
+}
 
 pb::State decode_state(const pb::Chunk& chunk) {
   auto state = decode_message<pb::State>(chunk.body);

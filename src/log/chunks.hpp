@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "log/events.hpp"
@@ -18,6 +19,18 @@ class NewerFormat : public Error {
   using Error::Error;
 };
 
+/// Runs `read`, and turns a fault of the files into an `Error` that names the run.
+template <class Read>
+auto reading(const std::string& folder, const Read& read) {
+  try {
+    return read();
+  } catch (const std::system_error& error) {
+    throw Error(error.what());
+  } catch (const NewerFormat& error) {
+    throw Error("cannot read " + folder + ": " + error.what());
+  }
+}
+
 /// The framed chunks of one append.
 class Commit {
  public:
@@ -28,6 +41,7 @@ class Commit {
   void add(const pb::Devices& devices);
   void add(const pb::State& state);
   void add(const pb::Thinned& thinned);
+  void add(const pb::CheckpointNote& note);
   /// `calls` counts the recording calls that are lost if this chunk is.
   void add(pb::Chunk chunk, std::string_view body, const Dropped& calls = {});
 
@@ -57,6 +71,7 @@ pb::Header decode_header(const pb::Chunk& chunk);
 pb::Names decode_names(const pb::Chunk& chunk);
 pb::Devices decode_devices(const pb::Chunk& chunk);
 pb::Thinned decode_thinned(const pb::Chunk& chunk);
+pb::CheckpointNote decode_checkpoint_note(const pb::Chunk& chunk);
 pb::State decode_state(const pb::Chunk& chunk);
 
 // Each kind of chunk that holds events, in a file of its own. Decoding appends to `out`.

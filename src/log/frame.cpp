@@ -9,7 +9,6 @@ namespace stepwatch::detail {
 namespace {
 
 constexpr std::size_t head_bytes = 12;
-constexpr std::size_t overhead_bytes = 16;
 constexpr std::size_t read_ahead_bytes = std::size_t{256} << 10U;
 
 template <class Integer>
@@ -95,7 +94,7 @@ void append_frame(std::string& out, std::string_view payload) {
 
 std::optional<std::string_view> first_frame(std::string_view bytes) noexcept {
   const auto size = payload_size(bytes);
-  if (!size || bytes.size() < *size + overhead_bytes) return std::nullopt;
+  if (!size || bytes.size() < *size + frame_overhead_bytes) return std::nullopt;
   const std::string_view payload = bytes.substr(head_bytes, *size);
   if (load<std::uint32_t>(bytes.data() + head_bytes + *size) != masked_crc(payload)) return std::nullopt;
   return payload;
@@ -122,8 +121,8 @@ std::optional<FrameReader::Frame> FrameReader::next() {
       ++offset_;
       continue;
     }
-    const auto payload = first_frame(window(*size + overhead_bytes));
-    const ByteRange place{offset_, std::min(offset_ + *size + overhead_bytes, end_)};
+    const auto payload = first_frame(window(*size + frame_overhead_bytes));
+    const ByteRange place{offset_, std::min(offset_ + *size + frame_overhead_bytes, end_)};
     offset_ = place.end;  // The length has a checksum of its own, so it holds even if the payload is damaged.
     if (payload) return Frame{place, *payload};
   }

@@ -12,6 +12,7 @@
 
 namespace stepwatch::detail {
 
+inline constexpr std::size_t frame_overhead_bytes = 16;
 inline constexpr std::size_t max_frame_payload = std::size_t{64} << 20U;
 
 std::uint32_t crc32c(std::string_view bytes) noexcept;

@@ -30,7 +30,8 @@ enum class ChunkKind : std::uint32_t {
   spans,
   allocations,
   thinned,
-  samples
+  samples,
+  checkpoint
 };
 
 struct Chunk {
@@ -118,6 +119,38 @@ struct EpochOfSteps {
   STEPWATCH_FIELD(2, epoch, std::optional<std::int64_t>);
 };
 
+/// What the writer had recorded before this time, at this step or later, is abandoned.
+struct Rollback {
+  STEPWATCH_RECORD(Rollback);
+  STEPWATCH_FIELD(1, first_step, std::int64_t);
+  STEPWATCH_FIELD(2, time, std::int64_t);
+  /// The loop takes the step that it loaded again, as one does that counts from 0. That checkpoint stays.
+  STEPWATCH_FIELD(3, loaded_first_step, bool);
+};
+
+/// Keeps the list rising in both steps and time: a rollback makes earlier ones that go back no further needless.
+inline void add_rollback(std::vector<Rollback>& rollbacks, const Rollback& latest) {
+  if (!rollbacks.empty() && latest.time <= rollbacks.back().time) return;
+  while (!rollbacks.empty() && rollbacks.back().first_step >= latest.first_step) rollbacks.pop_back();
+  rollbacks.push_back(latest);
+}
+
+struct StepBack {
+  STEPWATCH_RECORD(StepBack);
+  STEPWATCH_FIELD(1, from, std::int64_t);
+  STEPWATCH_FIELD(2, to, std::int64_t);
+};
+
+/// A call of `Run::checkpoint` or `Run::checkpoint_deleted`. A writer's are numbered from 1.
+struct CheckpointNote {
+  STEPWATCH_RECORD(CheckpointNote);
+  STEPWATCH_FIELD(1, number, std::uint64_t);
+  STEPWATCH_FIELD(2, time, std::int64_t);
+  STEPWATCH_FIELD(3, step, std::int64_t);
+  STEPWATCH_FIELD(4, path, std::string);
+  STEPWATCH_FIELD(5, deleted, bool);
+};
+
 struct TimelineState {
   STEPWATCH_RECORD(TimelineState);
   STEPWATCH_FIELD(1, sliced_until, std::int64_t);
@@ -132,6 +165,17 @@ struct TimelineState {
   STEPWATCH_FIELD(10, recent_epochs, std::vector<EpochOfSteps>);
   /// A bit for each `Attention` that a step has given.
   STEPWATCH_FIELD(11, attention, std::uint32_t);
+  STEPWATCH_FIELD(12, first_step_time, std::int64_t);
+  /// The latest `resume_from` that no step has followed yet, and the one that the first step followed.
+  STEPWATCH_FIELD(13, resuming, std::optional<Rollback>);
+  STEPWATCH_FIELD(14, resumed, std::optional<Rollback>);
+  STEPWATCH_FIELD(15, rollbacks, std::vector<Rollback>);
+  /// Where the steps' numbers first fell without a `resume_from`.
+  STEPWATCH_FIELD(16, step_back, std::optional<StepBack>);
+  /// Only its totals: what was counted while no step was open, for the next step.
+  STEPWATCH_FIELD(17, late, std::optional<OpenStep>);
+  /// Earlier states have rollbacks that this one does not repeat.
+  STEPWATCH_FIELD(18, has_more_rollbacks, bool);
 };
 
 struct OpenSpan {
@@ -190,6 +234,9 @@ struct State {
   STEPWATCH_FIELD(10, thinning, Thinning);
   /// By device code.
   STEPWATCH_FIELD(13, use, std::map<std::uint32_t, DeviceUse>);
+  /// Both are absent for a writer that did not count them.
+  STEPWATCH_FIELD(14, checkpoint_notes, std::optional<std::uint64_t>);
+  STEPWATCH_FIELD(15, failed_commits, std::optional<std::uint64_t>);
 };
 
 }  // namespace stepwatch::detail::pb

@@ -14,6 +14,17 @@ std::filesystem::path normal_path(const std::string& path) {
 
 }  // namespace
 
+void add(Direct kind, std::int64_t step, std::int64_t time, std::string text, Events& events) {
+  events.values.push_back({.step = step,
+                           .time = time,
+                           .bits = events.texts.size(),
+                           .group = no_name,
+                           .name = static_cast<NameId>(kind),
+                           .role = ValueRole::note,
+                           .type = ValueType::text});
+  events.texts.push_back(std::move(text));
+}
+
 bool is_url(std::string_view path) noexcept {
   return path.find("://") != std::string_view::npos && path.find('/') > path.find(':');
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "log/events.hpp"
+
 namespace stepwatch::detail::note {
 
 /// A JSON object.
@@ -20,10 +22,14 @@ inline constexpr std::string_view early_exit = "early_exit";
 /// A path, as `stored_path` gives it.
 inline constexpr std::string_view checkpoint = "checkpoint";
 inline constexpr std::string_view checkpoint_deleted = "checkpoint_deleted";
-/// A CheckpointWorkload with only its uuid and resources, as JSON. No ring holds these, so their
-/// name has a fixed id.
+/// A CheckpointWorkload with only its uuid and resources, as JSON.
 inline constexpr std::string_view checkpoint_size = "checkpoint_size";
-inline constexpr std::uint16_t checkpoint_size_id = 2;
+
+/// These pass through no ring, so that none is ever dropped. A writer gives their names its first ids.
+enum class Direct : std::uint16_t { measured = 2, saved, deleted, cancelled };
+inline constexpr std::string_view direct_names[] = {checkpoint_size, checkpoint, checkpoint_deleted, cancel};
+
+void add(Direct kind, std::int64_t step, std::int64_t time, std::string text, Events& events);
 
 bool is_url(std::string_view path) noexcept;
 

@@ -3,31 +3,26 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "fold/source.hpp"
-#include "log/writer_log.hpp"
+#include "log/attempts.hpp"
 
 namespace stepwatch::detail {
 
-/// A writer, placed among the attempts of its run. `Source` explains the fields.
-struct PlacedWriter {
-  const WriterLog* log = nullptr;
-  int attempt = 1;
-  std::optional<std::int64_t> archived_from{};
-  bool overlaps = false;
-  std::int64_t downtime_ns = 0;
+/// One rank's writers, by their start.
+using Writers = std::span<const PlacedWriter>;
 
-  [[nodiscard]] Source source() const { return {log->header(), log->names(), archived_from, overlaps, downtime_ns}; }
-};
+/// The one that tells how the rank stands.
+const PlacedWriter& latest_of(Writers writers);
 
 /// The writers in a run's folder, and the attempts that they make up.
 class RunFolder {
  public:
-  /// With a rank, only its files are opened, and the lowest rank's if `with_lowest`.
-  explicit RunFolder(std::string path, std::optional<int> rank = {}, bool with_lowest = false)
-      : path_(std::move(path)), rank_(rank), with_lowest_(with_lowest) {}
+  explicit RunFolder(std::string path) : path_(std::move(path)) {}
+  /// Opens only these ranks' files.
+  RunFolder(std::string path, std::map<int, Depth> ranks) : path_(std::move(path)), depths_(std::move(ranks)) {}
 
   /// True if anything is new. Throws `NewerFormat`, or `std::system_error`.
   bool refresh();
@@ -35,11 +30,12 @@ class RunFolder {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// By rank, and a rank's by their start.
   [[nodiscard]] const std::vector<PlacedWriter>& writers() const noexcept { return placed_; }
+  [[nodiscard]] Writers writers_of(int rank) const;
+  [[nodiscard]] std::vector<Writers> ranks() const;
 
  private:
   std::string path_;
-  std::optional<int> rank_;
-  bool with_lowest_;
+  std::optional<std::map<int, Depth>> depths_;
   std::map<WriterName, WriterLog> logs_;
   std::vector<PlacedWriter> placed_;
 };

@@ -39,6 +39,18 @@ struct SpanExtra {
   STEPWATCH_FIELD(8, persistent_memory, std::uint64_t);
   STEPWATCH_FIELD(9, allocated, std::uint64_t);
   STEPWATCH_FIELD(10, transferred, std::uint64_t);
+  /// By precision, only if `flops` is the sum of several.
+  STEPWATCH_FIELD(11, mixed_flops, std::vector<double>);
+
+  void add_flops(double count, Precision of) {
+    if (flops && of != precision && mixed_flops.empty()) {
+      mixed_flops.resize(precision_count);
+      mixed_flops[static_cast<std::size_t>(precision) % precision_count] = *flops;
+    }
+    if (static_cast<std::size_t>(of) < mixed_flops.size()) mixed_flops[static_cast<std::size_t>(of)] += count;
+    flops = flops.value_or(0) + count;
+    precision = of;
+  }
 
   /// Declared memory is usually part of what the allocator saw, so the two don't add.
   [[nodiscard]] std::uint64_t memory() const noexcept { return std::max(allocated, temp_memory + persistent_memory); }
@@ -147,6 +159,7 @@ struct StepRange {
   STEPWATCH_FIELD(2, last, std::int64_t);
 
   [[nodiscard]] bool contains(std::int64_t step) const noexcept { return step >= first && step <= last; }
+  void cover(std::int64_t step) noexcept { *this = {std::min(first, step), std::max(last, step)}; }
 };
 
 /// What stands in for detail that was not stored.

@@ -12,6 +12,9 @@ namespace {
 /// A writer on another host that has been silent for this long has died.
 constexpr std::int64_t heartbeat_timeout_ns = 60'000'000'000;
 
+/// Nearly always enough for the header at a log's start, or for a state at its end.
+constexpr std::uint64_t end_bytes = 16 << 10;
+
 /// Runs `read`, and tells whether the chunk made sense.
 template <class Read>
 bool makes_sense(const Read& read) {
@@ -39,15 +42,23 @@ void decode_wanted(const pb::Chunk& chunk, const Wanted& wanted, Events& out) {
 
 }  // namespace
 
-WriterLog::WriterLog(std::string folder, WriterName name)
+std::string step_back_warning(const pb::StepBack& back) {
+  return "The step number went back from " + text::step(back.from) + " to " + text::step(back.to) +
+         ", so curves average all steps of one number. Number steps across epochs, as run.step() does, or call "
+         "Run::resume_from before replaying them.";
+}
+
+WriterLog::WriterLog(std::string folder, WriterName name, Depth depth)
     : folder_(std::move(folder)),
       name_(name),
+      depth_(depth),
       header_{.writer_id = name.id, .rank = name.rank, .loss_metric = "loss"} {}
 
 void WriterLog::index_chunk(const pb::Chunk& chunk) {
   newest_commit_ = std::max(newest_commit_, chunk.commit);
   if (chunk.kind == pb::ChunkKind::header) {
     header_ = decode_header(chunk);
+    has_logged_header_ = true;
   } else if (chunk.kind == pb::ChunkKind::names) {
     pb::Names more = decode_names(chunk);
     names_.names.resize(std::max(names_.names.size(), more.first_id + more.names.size()));
@@ -56,8 +67,33 @@ void WriterLog::index_chunk(const pb::Chunk& chunk) {
     devices_ = decode_devices(chunk).devices;
     devices_commit_ = chunk.commit;
   } else if (chunk.kind == pb::ChunkKind::state && chunk.commit >= logged_.commit) {
-    logged_ = {chunk.commit, decode_state(chunk)};
+    pb::State state = decode_state(chunk);
+    logged_states_ += chunk.commit > logged_.commit ? 1 : 0;
+    logged_ = {chunk.commit, std::move(state)};
+    for (const pb::Rollback& rollback : logged_.state.timeline.rollbacks) add_rollback(rollbacks_, rollback);
+  } else if (chunk.kind == pb::ChunkKind::values || chunk.kind == pb::ChunkKind::spans ||
+             chunk.kind == pb::ChunkKind::allocations ||
+             (chunk.kind == pb::ChunkKind::timeline && chunk.last_step != 0)) {
+    logged_steps_.cover(chunk.first_step);
+    logged_steps_.cover(chunk.last_step);
   }
+}
+
+void WriterLog::index_ends(const std::string& path, Segment& segment) {
+  const std::uint64_t size = os::File::open_to_read(path).size();
+  if (size - std::min(segment.size, size) <= 4 * end_bytes) return;
+  const auto index_range = [&](ByteRange range) {
+    for (FrameReader frames(path, range); const auto frame = frames.next();) {
+      makes_sense([&] { index_chunk(decode_chunk(frame->payload)); });
+      segment = {.size = frame->place.end, .damage = {}};
+    }
+  };
+  const std::uint64_t start = segment.size;
+  for (std::uint64_t bytes = end_bytes; !has_logged_header_ && bytes < 8 * size; bytes *= 8) index_range({0, bytes});
+  const std::uint64_t commit = logged_.commit;
+  for (std::uint64_t bytes = end_bytes; logged_.commit == commit && bytes < 8 * (size - start); bytes *= 8)
+    index_range({size - std::min(bytes, size - start), size});
+  has_skipped_ = true;
 }
 
 bool WriterLog::index(const std::vector<unsigned>& segments) {
@@ -67,6 +103,7 @@ bool WriterLog::index(const std::vector<unsigned>& segments) {
     if (!os::may_exist(path)) continue;  // The writer takes back a segment that it could not start.
     Segment& segment = segments_[number];
     const auto before = std::pair(segment.size, segment.damage.size());
+    if (depth_ != Depth::whole) index_ends(path, segment);
     // Damage is looked at again, because a live file on NFS can show zeros that are filled in later.
     std::uint64_t good_end = segment.damage.empty() ? segment.size : segment.damage.front().begin;
     segment.damage.clear();
@@ -80,6 +117,7 @@ bool WriterLog::index(const std::vector<unsigned>& segments) {
     segment.size = frames.offset();
     if (good_end != segment.size) segment.damage.push_back({good_end, segment.size});
     changed = changed || before != std::pair(segment.size, segment.damage.size());
+    has_had_damage_ = has_had_damage_ || (!segment.damage.empty() && segment.damage.front().end != segment.size);
   }
   return changed;
 }
@@ -90,8 +128,11 @@ std::optional<DeadRing> WriterLog::read_ring() const {
   return ring ? std::move(ring) : DeadRing::read(name_.ring_path(folder_));
 }
 
-bool WriterLog::seems_alive() const {
-  if (const auto alive = os::is_alive(header_.process)) return *alive;
+bool WriterLog::seems_alive(const std::optional<DeadRing>& ring) {
+  const auto by_process = os::is_alive(header_.process);
+  const auto by_lock = ring && os::is_of_this_boot(header_.process) ? ring->is_in_use() : std::nullopt;
+  is_seen_by_kernel_ = by_process.has_value() || by_lock.has_value();
+  if (is_seen_by_kernel_) return by_process.value_or(true) && by_lock.value_or(true);
   return os::unix_ns() - std::max(logged_.state.clock.unix_ns, header_.start_unix_ns) < heartbeat_timeout_ns;
 }
 
@@ -104,43 +145,113 @@ bool WriterLog::refresh(const std::vector<unsigned>& segments) {
   running_ = false;
   if (!logged_.state.ending) {
     ring = read_ring();
-    if (ring) header_ = ring->header().value_or(header_);
+    if (ring && !has_logged_header_) header_ = ring->header().value_or(header_);
     // A process outlives its run, and a run that closed has removed its ring or marked it.
     const bool closed = ring ? ring->ring().ending().has_value() : header_.ring_place == RingPlace::folder;
-    running_ = !closed && seems_alive();
+    running_ = !closed && seems_alive(ring);
     if (!running_) {  // It may have written more since we looked.
       ring = read_ring();
       changed = index(segments) || changed;
     }
   }
-  state_ = logged_.state;
-  recovered_.clear();
-  last_commit_ = running_ ? logged_.commit : UINT64_MAX;
-  if (!running_ && !state_.ending) recover(ring);
-  recovered_.thinned = state_.thinning.pending;
+  settle(ring);
+  if (depth_ == Depth::checkpoints && has_skipped_ &&
+      (state_.timeline.has_more_rollbacks || !has_all_checkpoint_notes())) {
+    *this = WriterLog(folder_, name_);
+    return refresh(segments);
+  }
   return changed || running_ != was_running;
 }
 
+void WriterLog::presume_ended() {
+  running_ = false;
+  settle(read_ring());
+}
+
+void WriterLog::settle(const std::optional<DeadRing>& ring) {
+  state_ = logged_.state;
+  recovered_.clear();
+  last_commit_ = running_ ? logged_.commit : UINT64_MAX;
+  ring_is_whole_ = ring_is_older_ = ring_is_newer_ = false;
+  if (!running_ && !state_.ending) recover(ring);
+  recovered_.thinned = state_.thinning.pending;
+  for (const pb::Rollback& rollback : state_.timeline.rollbacks) add_rollback(rollbacks_, rollback);
+}
+
 void WriterLog::recover(const std::optional<DeadRing>& ring) {
-  ring_is_whole_ = false;
   CommittedState base = logged_;
   if (auto stored = ring ? ring->state(logged_.commit) : std::nullopt; stored && stored->commit >= base.commit)
     base = std::move(*stored);
+  ring_is_older_ = ring && ring->is_older_than(logged_);
+  // The ring is ahead for a good reason only by the commits whose appends failed.
+  const pb::State& logged = logged_.state;
+  const std::uint64_t ahead = base.commit - std::min(newest_commit_, base.commit);
+  ring_is_newer_ = base.state.failed_commits ? ahead > *base.state.failed_commits - logged.failed_commits.value_or(0)
+                                             : ahead != 0 && base.state.timeline != logged.timeline &&
+                                                   base.state.discarded == logged.discarded;
   // Only the one commit that was under way can be made again from the ring.
-  if (!ring || base.state.clock.ns_per_tick == 0 || newest_commit_ > base.commit + 1) return adopt_unfinished_commit();
+  if (!ring || ring_is_older_ || ring_is_newer_ || base.state.clock.ns_per_tick == 0 ||
+      newest_commit_ > base.commit + 1)
+    return adopt_unfinished_commit();
   last_commit_ = base.commit;
   state_ = std::move(base.state);
   ring_is_whole_ = ring->recover(state_, names_, recovered_);
 }
 
+std::optional<pb::Rollback> WriterLog::lowest_start() const noexcept {
+  const pb::TimelineState& timeline = state_.timeline;
+  if (!timeline.first_step) return std::nullopt;
+  const pb::Rollback first = timeline.resumed.value_or(pb::Rollback{*timeline.first_step});
+  return !rollbacks_.empty() && rollbacks_.front().first_step <= first.first_step ? rollbacks_.front() : first;
+}
+
+std::optional<std::int64_t> WriterLog::lowest_step() const noexcept {
+  const auto& first = state_.timeline.first_step;
+  return first && !rollbacks_.empty() ? std::min(*first, rollbacks_.front().first_step) : first;
+}
+
+pb::StepRange WriterLog::steps_of_rows() const {
+  pb::StepRange steps = logged_steps_;
+  for (const auto& step : {lowest_step(), state_.timeline.last_step}) {
+    if (step) steps.cover(*step);
+  }
+  for (const StepRow& step : recovered_.steps) steps.cover(step.number);
+  for (const ValueRow& value : recovered_.values) steps.cover(value.step);
+  for (const SpanRow& span : recovered_.spans) steps.cover(span.step);
+  return steps;
+}
+
+std::vector<pb::CheckpointNote> WriterLog::checkpoint_notes() const {
+  std::vector<pb::CheckpointNote> notes;
+  const std::string path = name_.notes_path(folder_);
+  if (!os::may_exist(path)) return notes;
+  for (FrameReader frames(path, {0, UINT64_MAX}); const auto frame = frames.next();) {
+    pb::CheckpointNote note;
+    makes_sense([&] { note = decode_checkpoint_note(decode_chunk(frame->payload)); });
+    if (note.number != notes.size() + 1) break;
+    notes.push_back(std::move(note));
+  }
+  return notes;
+}
+
+bool WriterLog::has_all_checkpoint_notes() const {
+  return state_.checkpoint_notes && checkpoint_notes().size() >= *state_.checkpoint_notes;
+}
+
 void WriterLog::adopt_unfinished_commit() {
-  if (newest_commit_ <= logged_.commit) return;
+  if (newest_commit_ <= logged_.commit || has_skipped_) return;
   first_commit_ = logged_.commit + 1;
   pb::TimelineState& open = state_.timeline;
   replay({.timeline = true}, [&](const Events& events) {
     if (!events.epochs.empty()) open.epoch.reset();
     for (const StepRow& step : events.steps) {
-      open = {.first_step = open.first_step.value_or(step.number), .last_step = step.number, .epoch = open.epoch};
+      open.first_step = open.first_step.value_or(step.number);
+      open.last_step = step.number;
+      open.step.reset();
+      open.late.reset();
+      open.phase.reset();
+      open.activities.clear();
+      open.paused = open.dropping_steps = false;
       state_.lanes.clear();
     }
     if (events.slices.empty()) return;
@@ -211,10 +322,23 @@ std::vector<std::string> WriterLog::warnings() const {
                         " is damaged: " + text::count(senseless_chunks_.size(), "chunk") +
                         " could not be decoded, from byte " + text::count(senseless_chunks_.begin()->second) + " on.");
   }
-  if (!running_ && !logged_.state.ending && !ring_is_whole_) {
+  const auto& failed_commits = logged_.state.failed_commits;
+  const bool has_gap = failed_commits && logged_states_ + *failed_commits < logged_.commit;
+  if (has_gap && !has_had_damage_ && sentences.empty()) {
     sentences.push_back(name_.stem() +
-                        " has no end record, and its ring is out of reach or damaged. Unless the log was cut, at most "
-                        "its last second is lost.");
+                        " lacks part of its log: a file of it was deleted or replaced, or was not copied. Totals are "
+                        "incomplete.");
+  }
+  if (const auto& back = state_.timeline.step_back) sentences.push_back(step_back_warning(*back));
+  if (ring_is_older_ || ring_is_newer_) {
+    sentences.push_back(name_.stem() + " has no end record, and its ring is " + (ring_is_older_ ? "older" : "newer") +
+                        " than its log, as in a copy of a live run or after a power loss. Only the log is read, so the "
+                        "run may have gone on past the place where it was last seen.");
+  } else if (!running_ && !logged_.state.ending && !ring_is_whole_) {
+    sentences.push_back(
+        name_.stem() +
+        " has no end record, and its ring is out of reach or damaged. Unless the log was cut or copied early, at most "
+        "its last second is lost.");
   }
   return sentences;
 }

@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "os/file.hpp"
+#include "os/kernel_files.hpp"
 
 namespace stepwatch::detail::os {
 namespace {

@@ -1,5 +1,6 @@
 #include "os/file.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
@@ -11,7 +12,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
+
+#include "os/kernel_files.hpp"
+#include "os/process.hpp"
 
 namespace stepwatch::detail::os {
 namespace {
@@ -19,6 +22,17 @@ namespace {
 [[noreturn]] void fail(const std::string& what, int error = errno) {
   throw std::system_error(error, std::generic_category(), what);
 }
+
+/// Lies beside the file that it will become.
+struct PartialFile {
+  File file;
+
+  PartialFile(const std::string& path, File::Mode mode)
+      : file(File::create(path + '.' + std::to_string(random_id()).append(partial_suffix), mode)) {}
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+  ~PartialFile() { remove_file(file.path()); }
+};
 
 }  // namespace
 
@@ -32,34 +46,51 @@ Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-File::File(std::string path, int flags)
-    : descriptor_(::open(path.c_str(), flags | O_CLOEXEC, 0666)), path_(std::move(path)) {
-  if (descriptor_ < 0) fail(((flags & O_CREAT) != 0 ? "cannot create " : "cannot open ") + path_);
+File::File(std::string path, int access, int creation, unsigned mode)
+    : path_(std::move(path)), access_(access), descriptor_(path_, access | creation, mode) {
+  if (descriptor_.number() < 0) fail((creation != 0 ? "cannot create " : "cannot open ") + path_);
 }
 
-File File::create(const std::string& path) { return {path, O_RDWR | O_CREAT | O_EXCL}; }
+File File::create(const std::string& path, Mode mode) {
+  return {path, O_RDWR, O_CREAT | O_EXCL, static_cast<unsigned>(mode)};
+}
 
 File File::open_to_read(const std::string& path) {
-  File file(path, O_RDONLY | O_NONBLOCK);
+  File file(path, O_RDONLY | O_NONBLOCK, 0, 0);
   struct stat status{};
-  if (fstat(file.descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) fail(path + " is not a regular file", EINVAL);
+  if (fstat(file.number(), &status) != 0 || !S_ISREG(status.st_mode)) fail(path + " is not a regular file", EINVAL);
   return file;
 }
 
-File::~File() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+std::optional<std::string> File::locate() const {
+  struct stat status{};
+  const auto is_this = [&] { return FileId{status.st_dev, status.st_ino} == descriptor_.id(); };
+  if (stat(path_.c_str(), &status) == 0) return is_this() ? std::optional(path_) : std::nullopt;
+  if (errno != ENOENT && errno != ENOTDIR) return path_;
+  const int own = descriptor_.number();
+  if (fstat(own, &status) != 0 || status.st_nlink == 0) return std::nullopt;
+  const std::filesystem::path moved = link_target("/proc/thread-self/fd/" + std::to_string(own));
+  if (moved.empty()) return path_;  // As after chroot.
+  return moved.filename() == std::filesystem::path(path_).filename() ? std::optional(moved.string()) : std::nullopt;
+}
+
+std::optional<std::uint64_t> File::known_size() const noexcept {
+  struct stat status{};
+  const int own = number();
+  if (own < 0 || fstat(own, &status) != 0) return std::nullopt;
+  return static_cast<std::uint64_t>(status.st_size);
 }
 
 std::uint64_t File::size() const {
-  struct stat status{};
-  if (fstat(descriptor_, &status) != 0) fail("cannot read " + path_);
-  return static_cast<std::uint64_t>(status.st_size);
+  const auto known = known_size();
+  if (!known) fail("cannot read " + path_);
+  return *known;
 }
 
 std::size_t File::read(std::uint64_t offset, char* into, std::size_t size) const {
   std::size_t done = 0;
   while (done < size) {
-    const ssize_t count = pread(descriptor_, into + done, size - done, static_cast<off_t>(offset + done));
+    const ssize_t count = pread(number(), into + done, size - done, static_cast<off_t>(offset + done));
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail("cannot read " + path_);
     done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
@@ -71,7 +102,8 @@ std::size_t File::append(std::string_view bytes, std::error_code& error) const n
   std::size_t done = 0;
   error.clear();
   while (done < bytes.size()) {
-    const ssize_t count = ::write(descriptor_, bytes.data() + done, bytes.size() - done);
+    const int own = number();
+    const ssize_t count = own < 0 ? -1 : ::write(own, bytes.data() + done, bytes.size() - done);
     if (count > 0) {
       done += static_cast<std::size_t>(count);
     } else if (count == 0 || errno != EINTR) {
@@ -82,8 +114,30 @@ std::size_t File::append(std::string_view bytes, std::error_code& error) const n
   return done;
 }
 
+void File::append(std::string_view bytes) const {
+  std::error_code error;
+  if (append(bytes, error) != bytes.size()) fail("cannot write " + path_, error.value());
+}
+
+void File::skip_to(std::uint64_t size) const {
+  if (ftruncate(number(), static_cast<off_t>(size)) != 0 || lseek(number(), 0, SEEK_END) < 0)
+    fail("cannot write " + path_);
+}
+
+bool File::lock() const noexcept {
+  struct flock whole{};
+  whole.l_type = F_WRLCK;
+  return fcntl(number(), F_OFD_SETLK, &whole) == 0;
+}
+
+std::optional<bool> File::is_locked() const noexcept {
+  struct flock whole{};
+  whole.l_type = F_RDLCK;
+  return fcntl(number(), F_OFD_GETLK, &whole) == 0 ? std::optional(whole.l_type != F_UNLCK) : std::nullopt;
+}
+
 void File::sync() const {
-  if (fdatasync(descriptor_) != 0 && errno != EINVAL) fail("cannot sync " + path_);
+  if (fdatasync(number()) != 0 && errno != EINVAL) fail("cannot sync " + path_);
 }
 
 Mapping File::allocate_and_map(std::uint64_t offset, std::size_t size) const {
@@ -91,9 +145,9 @@ Mapping File::allocate_and_map(std::uint64_t offset, std::size_t size) const {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) fail("cannot grow " + path_, EFBIG);
   int error = EINTR;
-  while (error == EINTR) error = posix_fallocate(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size));
+  while (error == EINTR) error = posix_fallocate(number(), static_cast<off_t>(offset), static_cast<off_t>(size));
   if (error != 0) fail("cannot grow " + path_, error);
-  void* const data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+  void* const data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, number(), static_cast<off_t>(offset));
   if (data == MAP_FAILED) fail("cannot map " + path_);
   return {data, size};
 }
@@ -119,43 +173,52 @@ void create_folders(const std::string& path) {
 }
 
 void sync_folder(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);  // Some file systems refuse this, and nothing else can be done there.
-  ::close(descriptor);
+  // Some file systems refuse this, and nothing else can be done there.
+  fsync(Descriptor(path, O_RDONLY | O_DIRECTORY).number());
 }
 
+// Not opendir, whose descriptor a closefrom could hand to the program.
 std::vector<std::string> list_folder(const std::string& path) {
+  const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
+  if (folder.number() < 0) fail("cannot read " + path);
   std::vector<std::string> names;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(path, error)) names.push_back(entry.path().filename());
-  if (error) fail("cannot read " + path, error.value());
+  alignas(dirent64) char entries[16 << 10];
+  while (const ssize_t size = getdents64(folder.number(), entries, sizeof entries)) {
+    if (size < 0) fail("cannot read " + path);
+    for (const char* next = entries; next < entries + size; next += reinterpret_cast<const dirent64*>(next)->d_reclen) {
+      const std::string_view name = next + offsetof(dirent64, d_name);
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+  }
   std::sort(names.begin(), names.end());
   return names;
 }
 
 bool may_exist(const std::string& path) noexcept { return access(path.c_str(), F_OK) == 0 || errno != ENOENT; }
 
-bool is_own_file(const std::string& path) noexcept {
+std::optional<OwnFile> own_file(const std::string& path) noexcept {
   struct stat status{};
-  return lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid();
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid()) return std::nullopt;
+  return OwnFile{(status.st_mode & S_IWUSR) == 0, static_cast<std::uint64_t>(status.st_blocks) * 512, status.st_mtime};
+}
+
+std::uint64_t capacity_of(const std::string& folder) noexcept {
+  struct statfs status{};
+  return statfs(folder.c_str(), &status) == 0 ? status.f_blocks * static_cast<std::uint64_t>(status.f_bsize) : 0;
 }
 
 void remove_file(const std::string& path) noexcept { unlink(path.c_str()); }
 
-void move_file(const std::string& from, const std::string& to) {
-  const std::string partial = to + ".partial" + std::to_string(gettid());
-  std::error_code error;
-  std::filesystem::copy_file(from, partial, error);
-  if (!error) std::filesystem::rename(partial, to, error);
-  remove_file(error ? partial : from);
-  if (error) fail("cannot move " + from, error.value());
+void create_once(const std::string& path, std::string_view text) {
+  const PartialFile partial(path, File::Mode::only_owner);
+  partial.file.append(text);
+  if (link(partial.file.path().c_str(), path.c_str()) != 0 && errno != EEXIST) fail("cannot create " + path);
 }
 
-std::string first_line(const std::string& path) {
-  std::string line;
-  std::getline(std::ifstream(path), line);
-  return line;
+void replace_file(const std::string& path, const std::function<void(const File&)>& write, File::Mode mode) {
+  const PartialFile partial(path, mode);
+  write(partial.file);
+  if (std::rename(partial.file.path().c_str(), path.c_str()) != 0) fail("cannot write " + path);
 }
 
 }  // namespace stepwatch::detail::os

@@ -9,6 +9,8 @@
 
 #include "os/file.hpp"
 
+#include "os/descriptor.hpp"
+
 namespace stepwatch::detail::os {
 namespace {
 
@@ -19,18 +21,21 @@ std::string_view without_leading(std::string_view text, std::string_view charact
 }  // namespace
 
 std::string read_text(const std::string& path, std::size_t enough) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return {};
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* open) { ::close(*open); });
+  const Descriptor file(path, O_RDONLY);
   std::string text;
   char block[4096];
   while (text.size() < enough) {
-    const ssize_t count = ::read(descriptor, block, sizeof block);
+    const ssize_t count = ::read(file.number(), block, sizeof block);
     if (count < 0) return {};
     if (count == 0) break;
     text.append(block, static_cast<std::size_t>(count));
   }
   return text;
+}
+
+std::string first_line(const std::string& path) {
+  const std::string text = read_text(path, 1);
+  return text.substr(0, text.find('\n'));
 }
 
 std::optional<std::uint64_t> read_number(const std::string& path, int base) {

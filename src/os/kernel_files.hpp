@@ -12,6 +12,7 @@ namespace stepwatch::detail::os {
 
 /// The file, or its start once that reaches `enough` bytes.
 std::string read_text(const std::string& path, std::size_t enough = std::string::npos);
+std::string first_line(const std::string& path);
 std::optional<std::uint64_t> read_number(const std::string& path, int base = 10);
 std::string link_target(const std::string& path);
 /// Sorted.

@@ -28,7 +28,7 @@ class Library {
   std::string error_;
 };
 
-/// Keeps dlclose from unmapping stepwatch's own code, for a thread that is never joined.
+/// Keeps dlclose from unmapping stepwatch's own code.
 void keep_own_code_loaded() noexcept;
 
 }  // namespace stepwatch::detail::os

@@ -1,5 +1,7 @@
 #include "os/process.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,11 +9,12 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <sstream>
 
 #include "os/clock.hpp"
 #include "os/file.hpp"
+#include "os/kernel_files.hpp"
+#include "os/thread.hpp"
 
 namespace stepwatch::detail::os {
 namespace {
@@ -37,11 +40,7 @@ std::optional<ProcessStat> read_stat(const std::string& pid) {
 
 /// A large process takes a while to be torn down, but from this moment it runs no more of its own code.
 bool is_being_killed(const std::string& pid) {
-  std::ifstream status("/proc/" + pid + "/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("ShdPnd:")) return (std::strtoull(line.c_str() + 7, nullptr, 16) >> (SIGKILL - 1) & 1U) != 0;
-  }
-  return false;
+  return (number_of(read_text("/proc/" + pid + "/status"), "ShdPnd", 16).value_or(0) >> (SIGKILL - 1) & 1U) != 0;
 }
 
 }  // namespace
@@ -64,15 +63,34 @@ std::optional<bool> is_alive(const ProcessIdentity& process) {
       process.pid <= 0) {
     return std::nullopt;
   }
-  if (const auto stat = read_stat(std::to_string(process.pid))) {
+  const std::string pid = std::to_string(process.pid);
+  if (const auto stat = read_stat(pid)) {
     // A process whose first thread has ended shows as a zombie while its other threads still run.
     const bool ended = (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
-    return stat->start_ticks == process.start_ticks && !ended && !is_being_killed(std::to_string(process.pid));
+    return stat->start_ticks == process.start_ticks && !ended && !is_being_killed(pid) &&
+           (process.thread == 0 || may_exist("/proc/" + pid + "/task/" + std::to_string(process.thread)));
   }
   // /proc may hide other users' processes. Signal 0 sends nothing.
   if (kill(static_cast<pid_t>(process.pid), 0) != 0 && errno == ESRCH) return false;
   return std::nullopt;
 }
+
+bool is_of_this_boot(const ProcessIdentity& process) {
+  return !process.boot_id.empty() && process.boot_id == this_process().boot_id;
+}
+
+// /proc/self has no memory figures once the first thread has ended.
+std::uint64_t peak_memory() { return number_of(read_text("/proc/thread-self/status"), "VmHWM").value_or(0) * 1024; }
+
+bool only_own_threads_are_left() {
+  const BackgroundThread::Census before = BackgroundThread::census();
+  const ProcessStat stat = read_stat("self").value_or(ProcessStat{});
+  // The first thread counts until the process ends.
+  return stat.state == 'Z' && stat.threads == 1 + std::int64_t{before.started - before.ended} &&
+         before == BackgroundThread::census();
+}
+
+std::uint32_t user_id() noexcept { return geteuid(); }
 
 std::uint64_t random_id() {
   std::uint64_t id = 0;
@@ -90,6 +108,20 @@ bool stderr_is_terminal() noexcept { return isatty(STDERR_FILENO) != 0; }
 
 void write_stderr(std::string_view text) noexcept {
   [[maybe_unused]] const ssize_t count = ::write(STDERR_FILENO, text.data(), text.size());
+}
+
+bool StandardError::is_ready() noexcept {
+  pollfd wanted{STDERR_FILENO, POLLOUT, 0};
+  return poll(&wanted, 1, 0) == 1;
+}
+
+void StandardError::write(std::string_view text) const noexcept {
+  struct stat status{};
+  if (fstat(STDERR_FILENO, &status) != 0) return;
+  const FileId now{status.st_dev, status.st_ino};
+  const bool holds_data = S_ISREG(status.st_mode) || S_ISSOCK(status.st_mode);
+  if (now == first_ || !holds_data || now == id_of(STDOUT_FILENO) || (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) != 0)
+    write_stderr(text);
 }
 
 }  // namespace stepwatch::detail::os

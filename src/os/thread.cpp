@@ -9,10 +9,15 @@
 #include <csignal>
 #include <vector>
 
+#include "os/library.hpp"
+#include "stepwatch/detail/machine.hpp"
+
 namespace stepwatch::detail::os {
 namespace {
 
 constinit thread_local int own_work_depth = 0;
+constinit std::atomic<std::uint32_t> threads_started{0};
+constinit std::atomic<std::uint32_t> threads_ended{0};
 
 struct ExitAction {
   std::weak_ptr<void> owner;
@@ -71,25 +76,32 @@ bool Signal::wait(const Deadline& deadline) noexcept {
   return state_.exchange(lowered) == raised;
 }
 
-void BackgroundThread::start(const char* name, std::function<void()> work) {
+BackgroundThread::Census BackgroundThread::census() noexcept { return {threads_started, threads_ended}; }
+void BackgroundThread::forget_all() noexcept { threads_ended = threads_started.load(); }
+
+void BackgroundThread::start(std::string_view job, std::function<void()> work) {
+  keep_own_code_loaded();
   const SignalsBlocked blocked;
-  thread_ = std::thread([name, work = std::move(work), done = done_] {
-    prctl(PR_SET_NAME, name);
+  thread_ = std::thread([name = std::string("stepwatch-").append(job), work = std::move(work), shared = shared_] {
+    shared->key = thread_key();
+    ++threads_started;
+    prctl(PR_SET_NAME, name.c_str());
     const OwnWork own_work;
     try {
       work();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): telemetry must not end the program
     }
-    done->raise();
+    shared->key = 0;
+    ++threads_ended;
+    shared->done.raise();
   });
 }
 
 bool BackgroundThread::finish(const Deadline& deadline) noexcept {
   if (!thread_.joinable()) return true;
-  const bool own = is_caller();
-  const bool done = !own && done_->wait(deadline);
+  const bool done = shared_->done.wait(deadline);
   done ? thread_.join() : thread_.detach();
-  return done || own;
+  return done;
 }
 
 std::uint32_t thread_id() noexcept { return static_cast<std::uint32_t>(gettid()); }

@@ -5,14 +5,17 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "os/clock.hpp"
 
 namespace stepwatch::detail::os {
 
-/// Wakes one waiting thread. Raising it takes no lock, and no system call unless that thread sleeps.
+/// Wakes one waiting thread. Raising it is safe in a signal handler, and makes no system call unless that thread
+/// sleeps.
 class Signal {
  public:
   void raise() noexcept;
@@ -25,17 +28,42 @@ class Signal {
 };
 
 /// A thread with every signal blocked, so it never takes one that is meant for the program.
+/// It may outlive this object, so starting one keeps the library's code loaded for good.
 class BackgroundThread {
  public:
-  /// `work` must keep alive whatever it uses. An exception from it only ends the thread.
-  void start(const char* name, std::function<void()> work);
-  /// Joins the thread, or at the deadline lets it go, and then returns false. The caller's own is let go at once.
+  /// A thread counts only while it is certain to exist.
+  struct Census {
+    std::uint32_t started;
+    std::uint32_t ended;
+
+    friend bool operator==(const Census&, const Census&) = default;
+  };
+  static Census census() noexcept;
+  /// For a forked child, which has none of them.
+  static void forget_all() noexcept;
+
+  BackgroundThread() = default;
+  BackgroundThread(const BackgroundThread&) = delete;
+  BackgroundThread& operator=(const BackgroundThread&) = delete;
+  ~BackgroundThread() {
+    if (thread_.joinable()) thread_.detach();
+  }
+
+  /// `job` has up to five letters. `work` must keep alive whatever it uses. An exception from it only ends the thread.
+  void start(std::string_view job, std::function<void()> work);
+  /// Joins the thread, or at the deadline lets it go, and then returns false.
   bool finish(const Deadline& deadline) noexcept;
-  [[nodiscard]] bool is_caller() const noexcept { return thread_.get_id() == std::this_thread::get_id(); }
+  /// Whether it runs now, and has this `thread_key`. Any thread may ask.
+  [[nodiscard]] bool is(std::uintptr_t key) const noexcept { return shared_->key == key; }
 
  private:
+  struct Shared {
+    Signal done;
+    std::atomic<std::uintptr_t> key{0};
+  };
+
   std::thread thread_;
-  std::shared_ptr<Signal> done_ = std::make_shared<Signal>();
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
 };
 
 /// Marks the library's own work on a thread. A program that reports every allocation reports ours too,
@@ -58,6 +86,15 @@ bool poll_until(const Deadline& deadline, const Condition& done) {
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
   return true;
+}
+
+/// Holds nothing if the deadline came first. A signal's handler may have interrupted the holder, which then never lets
+/// go.
+template <class Mutex>
+std::unique_lock<Mutex> lock_by(const Deadline& deadline, Mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  poll_until(deadline, [&] { return lock.try_lock(); });
+  return lock;
 }
 
 std::uint32_t thread_id() noexcept;

@@ -3,7 +3,6 @@
 
 #include <atomic>
 
-#include "os/library.hpp"
 #include "os/thread.hpp"
 #include "probes/discovery.hpp"
 
@@ -15,15 +14,12 @@ constinit std::atomic<pid_t> searching_process{0};
 constinit std::atomic<const Probes*> found_probes{nullptr};
 
 void search_in_background() {
-  os::keep_own_code_loaded();
-  os::BackgroundThread thread;
-  thread.start("sw-discovery", [] {
+  os::BackgroundThread().start("find", [] {
     Probes probes;
     for (const Discovered& backend : discover_accelerators(false))
       probes.insert(probes.end(), backend.probes.begin(), backend.probes.end());
     found_probes = new Probes(std::move(probes));
   });
-  thread.finish(os::Deadline({}));
 }
 
 Probes found_so_far() {

@@ -14,6 +14,10 @@ struct CpuPeak {
   std::string working;
 };
 
+/// The clock as this user first timed it on this machine, kept in a file in `folder`. Timing it again would give each
+/// run a peak of its own. Absent if it can't be timed or kept.
+std::optional<double> machines_timed_hertz(const std::string& folder);
+
 /// Cores, or the quota if that is less, times the higher of the two clocks, times what a core does in a cycle.
 Reading<CpuPeak> cpu_peak(const os::CoreModel& core, unsigned cores, std::optional<double> quota,
                           std::optional<double> reported_hertz, std::optional<double> timed_hertz);

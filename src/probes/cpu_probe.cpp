@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "log/file_names.hpp"
 #include "os/cgroup.hpp"
 #include "os/clock.hpp"
 #include "os/host_counters.hpp"
@@ -55,7 +56,7 @@ struct CpuFacts {
     if (!topology)
       return Absent{STEPWATCH_HAVE_HWLOC ? "hwloc could not read the topology" : "stepwatch was built without hwloc"};
     return cpu_peak(core, topology->usable_cores, quota ? std::optional(quota->cpus) : std::nullopt,
-                    os::reported_hertz(root), os::timed_hertz());
+                    os::reported_hertz(root), machines_timed_hertz(root + shared_memory_folder));
   }
 };
 

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <set>
 
+#include "fold/checkpoint_lookup.hpp"
 #include "fold/summary_builder.hpp"
 #include "reader/reader_state.hpp"
 #include "text/units.hpp"
@@ -27,11 +28,12 @@ std::string runs_inside(const std::string& folder) {
 }
 
 std::optional<std::string> missing_ranks(const std::vector<PlacedWriter>& writers) {
-  const auto latest = std::ranges::max(writers, {}, &PlacedWriter::attempt);
+  int attempt = 1;
   std::set<int> present;
   int world_size = 0;
   for (const PlacedWriter& writer : writers) {
-    if (writer.attempt != latest.attempt) continue;
+    if (!writer.is_current) continue;
+    attempt = std::max(attempt, writer.attempt);
     present.insert(writer.log->header().rank);
     world_size = std::max(world_size, writer.log->header().world_size.value_or(0));
   }
@@ -42,7 +44,7 @@ std::optional<std::string> missing_ranks(const std::vector<PlacedWriter>& writer
   for (int rank = 0, shown = 0; rank < world_size && shown < 8; ++rank) {
     if (!present.contains(rank)) listed += (shown++ == 0 ? "" : ", ") + std::to_string(rank);
   }
-  return "Attempt " + std::to_string(latest.attempt) + " has " +
+  return "Attempt " + std::to_string(attempt) + " has " +
          detail::text::count(static_cast<std::uint64_t>(world_size), "rank") + ", but the log is missing for " +
          (missing == 1 ? "rank " : "ranks ") + listed + (missing > 8 ? " and more." : ".");
 }
@@ -72,20 +74,17 @@ bool Reader::refresh() {
   return detail::reading(state_->folder.path(), [&] { return state_->folder.refresh(); });
 }
 
-RunState Reader::status() const {
-  std::vector<Worker> workers;
-  for (const PlacedWriter& writer : state_->folder.writers()) {
-    workers.push_back({.rank = writer.log->header().rank, .attempt = writer.attempt, .status = status_of(*writer.log)});
-  }
-  return detail::worst_latest_status(workers);
-}
+RunState Reader::status() const { return status_of(state_->folder); }
 
 std::vector<std::string> Reader::warnings() const {
   std::vector<std::string> sentences;
+  std::set<std::string> told;
   std::set<std::pair<int, int>> overlapping;
   std::uint64_t thinned = 0;
   for (const PlacedWriter& writer : state_->folder.writers()) {
-    for (std::string& sentence : writer.log->warnings()) sentences.push_back(std::move(sentence));
+    for (std::string& sentence : writer.log->warnings()) {
+      if (told.insert(sentence).second) sentences.push_back(std::move(sentence));
+    }
     thinned += writer.log->state().thinning.only_in_totals();
     if (writer.overlaps) overlapping.emplace(writer.log->header().rank, writer.attempt);
   }
@@ -103,21 +102,25 @@ std::vector<std::string> Reader::warnings() const {
 
 Summary Reader::summary() const {
   const detail::RunFolder& folder = state_->folder;
-  const detail::WriterLog* latest = folder.writers().front().log;
-  const int lowest_rank = latest->header().rank;
+  const int lowest_rank = folder.writers().front().rank();
+  const detail::WriterLog& latest = *latest_of(folder.writers_of(lowest_rank)).log;
 
+  // A worker's figures include the steps that later attempts replayed.
+  const auto own_source = [](const detail::WriterLog& log) {
+    return detail::Source{log.header(), log.names(), {.rollbacks = log.rollbacks()}};
+  };
   struct OwnFigures {
     detail::WorkFold work;
     std::uint64_t lost_steps = 0;
   };
   std::map<const PlacedWriter*, OwnFigures> own;
   const auto add_own = [&](const PlacedWriter& writer, const detail::Events& events) {
-    own[&writer].work.add({writer.log->header(), writer.log->names()}, events);
+    own[&writer].work.add(own_source(*writer.log), events);
     for (const detail::StepRow& step : events.steps)
-      own[&writer].lost_steps += writer.source().is_archived(step.number) ? 1U : 0U;
+      own[&writer].lost_steps += writer.source().is_archived(step) ? 1U : 0U;
   };
   // A run's only writer has the lifetime's figures.
-  const bool is_alone = folder.writers().size() == 1;
+  const bool is_alone = folder.writers().size() == 1 && latest.rollbacks().empty();
   detail::RankFold lifetime;
   detail::reading(folder.path(),
                   [&] { fold_rank(folder, lowest_rank, lifetime, is_alone ? nullptr : std::function(add_own)); });
@@ -125,24 +128,19 @@ Summary Reader::summary() const {
   detail::SummaryBuilder builder;
   for_each_writer(folder, {}, [&](const PlacedWriter& writer, const detail::StepFilter& /*filter*/) {
     const detail::WriterLog& log = *writer.log;
-    if (log.header().rank == lowest_rank) {
-      latest = &log;
-    } else {
-      log.replay({.timeline = true, .values = true, .span_sums = true},
-                 [&](const detail::Events& events) { add_own(writer, events); });
-    }
+    if (writer.rank() != lowest_rank)
+      log.replay(detail::RankFold::wanted, [&](const detail::Events& events) { add_own(writer, events); });
     OwnFigures& figures = own[&writer];
-    const detail::Source source{log.header(), log.names()};
     const auto& open_step = log.state().timeline.step;
-    figures.work.finish(source, log.state(), log.devices());
-    builder
-        .add_worker(source, log.state(), log.devices(), writer.attempt, status_of(log),
-                    is_alone ? lifetime.work : figures.work)
-        .lost_steps = figures.lost_steps + (open_step && writer.source().is_archived(open_step->number) ? 1 : 0);
+    figures.work.finish(own_source(log), log.state(), log.devices());
+    Worker& worker = builder.add_worker(writer.source(), log.state(), log.devices(), writer.attempt, status_of(log),
+                                        is_alone ? lifetime.work : figures.work);
+    worker.current = writer.is_current;
+    worker.lost_steps = figures.lost_steps + (open_step && writer.source().is_archived(*open_step) ? 1 : 0);
     own.erase(&writer);
   });
   for (std::string& sentence : warnings()) builder.warn(std::move(sentence));
-  return builder.finish(latest->header(), latest->devices(), lifetime);
+  return builder.finish(status(), latest.header(), latest.devices(), lifetime);
 }
 
 Trial Reader::trial() const {
@@ -153,13 +151,11 @@ Trial Reader::trial() const {
 }
 
 std::optional<Checkpoint> Reader::latest_checkpoint(std::optional<int> rank) const {
-  return detail::reading(state_->folder.path(),
-                         [&] { return find_checkpoint(state_->folder, rank.value_or(0), false); });
+  return find_checkpoint(state_->folder.path(), rank.value_or(0), detail::Lookup::latest).checkpoint;
 }
 
 std::optional<Checkpoint> Reader::best_checkpoint(std::optional<int> rank) const {
-  return detail::reading(state_->folder.path(),
-                         [&] { return find_checkpoint(state_->folder, rank.value_or(0), true); });
+  return find_checkpoint(state_->folder.path(), rank.value_or(0), detail::Lookup::best).checkpoint;
 }
 
 }  // namespace stepwatch

@@ -26,7 +26,37 @@ bool follow_batches(Reader& reader, ReaderState& state, const std::function<void
   return running;
 }
 
+pb::StepRange selectable_steps(const Reader& run, const Selection& selection) {
+  pb::StepRange all{INT64_MAX, INT64_MIN};
+  for_each_writer(ReaderState::folder_of(run), selection, [&](const PlacedWriter& writer, const StepFilter& filter) {
+    pb::StepRange own = writer.log->steps_of_rows();
+    if (own.first > own.last || filter.hidden.holds({own.first, max_time})) return;
+    all.cover(own.first);
+    all.cover(filter.hidden.from ? std::min(own.last, *filter.hidden.from - 1) : own.last);
+  });
+  return all;
+}
+
 }  // namespace
+
+bool has_selected_steps(const Reader& run, const Selection& selection) {
+  const pb::StepRange all = selectable_steps(run, selection);
+  return selection.first_step.value_or(INT64_MIN) <= all.last && selection.last_step.value_or(INT64_MAX) >= all.first;
+}
+
+void check_selection(const Reader& run, const Selection& selection) {
+  const RunFolder& folder = ReaderState::folder_of(run);
+  with_one_rank(selection, folder);
+  if ((!selection.first_step && !selection.last_step) || has_selected_steps(run, selection)) return;
+  const auto text = [](const std::optional<std::int64_t>& step) { return step ? std::to_string(*step) : ""; };
+  const std::string asked = selection.first_step == selection.last_step
+                                ? "step " + text(selection.first_step)
+                                : "step in " + text(selection.first_step) + ':' + text(selection.last_step);
+  const pb::StepRange all = selectable_steps(run, selection);
+  throw Error(
+      fmt::format("{} has no {}{}", folder.path(), asked,
+                  all.first <= all.last ? fmt::format("; its records are of steps {}:{}", all.first, all.last) : ""));
+}
 
 void give_steps(const PlacedWriter& writer, const StepFilter& filter,
                 const std::function<void(const StepRecord&)>& visit) {
@@ -94,7 +124,7 @@ std::vector<CurvePoint> Reader::curve(std::string_view name, std::string_view gr
         writer.log->replay({.values = true}, [&](const Events& events) {
           std::ranges::copy_if(events.values, std::back_inserter(values), [&](const detail::ValueRow& value) {
             return value.name == name_id && value.group == group_id && value.role == detail::ValueRole::metric &&
-                   value.type < detail::ValueType::boolean && filter.takes(value.step);
+                   value.type < detail::ValueType::boolean && filter.takes(value);
           });
         });
       });
@@ -115,10 +145,10 @@ StepStats Reader::step_stats(std::int64_t step, std::optional<int> rank) const {
   const PlacedWriter* latest = nullptr;
   for_each_writer(state_->folder, with_one_rank({.rank = rank}, state_->folder),
                   [&](const PlacedWriter& writer, const StepFilter& filter) {
-                    if (!filter.takes(step)) return;
+                    if (!filter.takes({step, detail::max_time})) return;
                     // Spans after the last step, or of a run with no steps, have the number after it.
                     const auto& timeline = writer.log->state().timeline;
-                    const bool ran_it = timeline.first_step <= step && step <= timeline.last_step;
+                    const bool ran_it = writer.log->lowest_step() <= step && step <= timeline.last_step;
                     if (ran_it || (latest == nullptr && step > INT64_MIN && step - 1 == timeline.last_step.value_or(0)))
                       latest = &writer;
                   });
@@ -152,10 +182,10 @@ void Reader::for_each_span(const std::function<void(const SpanRecord&)>& visit, 
     const detail::Source source = writer.source();
     writer.log->replay(filter.narrow({.spans = true}), [&](const Events& events) {
       for (const detail::SpanRow& span : events.spans) {
-        if (!filter.takes(span.step)) continue;
+        if (!filter.takes(span)) continue;
         visit({source.header.rank, writer.attempt, span.step, source.names[span.name], span.thread,
                source.header.start_unix_ns + span.start, span.duration, span.duration - span.children_ns,
-               source.is_archived(span.step)});
+               source.is_archived(span)});
       }
     });
   });

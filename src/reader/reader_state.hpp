@@ -17,32 +17,22 @@ struct ReaderState {
   static const RunFolder& folder_of(const Reader& reader) { return reader.state_->folder; }
 };
 
-/// Runs `read`, and turns a fault of the files into an `Error` that names the run.
-template <class Read>
-auto reading(const std::string& folder, const Read& read) {
-  try {
-    return read();
-  } catch (const std::system_error& error) {
-    throw Error(error.what());
-  } catch (const NewerFormat& error) {
-    throw Error("cannot read " + folder + ": " + error.what());
-  }
-}
-
 inline StepFilter filter_of(const Selection& selection, const PlacedWriter& writer) noexcept {
   return {{selection.first_step.value_or(INT64_MIN), selection.last_step.value_or(INT64_MAX)},
-          selection.archived ? std::nullopt : writer.archived_from};
+          selection.archived ? Archive{} : writer.archive};
 }
 
 /// The selection with its rank, or else the lowest. Throws an `Error` if the run has no such rank.
 inline Selection with_one_rank(Selection selection, const RunFolder& folder) {
   const int rank = selection.rank.emplace(selection.rank.value_or(folder.writers().front().log->header().rank));
-  if (std::ranges::none_of(folder.writers(),
-                           [&](const PlacedWriter& writer) { return writer.log->header().rank == rank; })) {
-    throw Error(folder.path() + " has no rank " + std::to_string(rank));
-  }
+  if (folder.writers_of(rank).empty()) throw Error(folder.path() + " has no rank " + std::to_string(rank));
   return selection;
 }
+
+/// False if the selection's steps lie wholly before or after all that it could take.
+bool has_selected_steps(const Reader& run, const Selection& selection);
+/// Throws an `Error` for a rank or steps that lie outside the run.
+void check_selection(const Reader& run, const Selection& selection);
 
 void give_steps(const PlacedWriter& writer, const StepFilter& filter,
                 const std::function<void(const StepRecord&)>& visit);

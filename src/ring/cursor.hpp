@@ -21,7 +21,8 @@ inline std::int64_t time_of(const pb::Clock& clock, std::uint64_t ticks, std::in
   return std::clamp(clock.time + static_cast<std::int64_t>(std::clamp(since, -bound, bound)), std::int64_t{0}, latest);
 }
 
-/// Walks the entries from `position` to `head`, and stops for good at one that is stale or cut short.
+/// Walks the entries from `position` to `head`. It passes over one that makes no sense, which a call from a signal
+/// handler can leave, and stops for good at a stale record.
 class Cursor {
  public:
   Cursor(const Record* records, std::uint64_t capacity, std::uint64_t position, std::uint64_t head) noexcept
@@ -32,6 +33,7 @@ class Cursor {
 
   [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
   [[nodiscard]] bool stopped() const noexcept { return stopped_; }
+  [[nodiscard]] std::uint64_t skipped() const noexcept { return skipped_; }
 
   /// The first record of the next entry, or null.
   const Record* peek() noexcept {
@@ -42,28 +44,35 @@ class Cursor {
     return nullptr;
   }
 
-  /// Whether the next entry has this many operands.
+  /// Whether the next entry has this many operands. If not, it is skipped.
   bool has_operands(std::uint64_t count) noexcept {
     bool whole = count < head_ - position_;
     for (std::uint64_t index = 1; whole && index <= count; ++index) {
       whole = is_current(index) && kind_of(at(index)) == RecordKind::operand;
     }
-    if (!whole) stop();
+    if (!whole) skip();
     return whole;
   }
 
   [[nodiscard]] std::uint64_t operand(std::uint64_t index) const noexcept { return at(index + 1).payload; }
   void consume(std::uint64_t operands = 0) noexcept { position_ += operands + 1; }
 
-  void stop() noexcept {
-    head_ = position_;
-    stopped_ = true;
+  void skip() noexcept {
+    ++skipped_;
+    do {
+      ++position_;
+    } while (position_ != head_ && is_current(0) && kind_of(at(0)) == RecordKind::operand);
   }
 
   /// A record of the next entry or a later one, unchecked.
   [[nodiscard]] const Record& at(std::uint64_t offset) const noexcept { return records_[(position_ + offset) & mask_]; }
 
  private:
+  void stop() noexcept {
+    head_ = position_;
+    stopped_ = true;
+  }
+
   [[nodiscard]] bool is_current(std::uint64_t offset) const noexcept {
     return at(offset).position == static_cast<std::uint32_t>(position_ + offset);
   }
@@ -72,6 +81,7 @@ class Cursor {
   std::uint64_t mask_;
   std::uint64_t position_;
   std::uint64_t head_;
+  std::uint64_t skipped_ = 0;
   bool stopped_ = false;
 };
 

@@ -1,11 +1,10 @@
 #include "ring/dead_ring.hpp"
 
 #include <bit>
+#include <bitset>
 #include <cstring>
 
 #include "log/chunks.hpp"
-#include "log/file_names.hpp"
-#include "log/frame.hpp"
 #include "ring/cursor.hpp"
 #include "ring/drain.hpp"
 
@@ -33,9 +32,20 @@ bool is_sound(const LaneHeader& lane, std::uint64_t bytes_left) {
 }  // namespace
 
 DeadRing::DeadRing(os::File file) : file_(std::move(file)), image_(os::Mapping::anonymous(sizeof(RingHeader))) {
-  file_.read(0, image_.data(), offsetof(RingHeader, names));
-  file_.read(offsetof(RingHeader, names), image_.data() + offsetof(RingHeader, names),
-             std::min<std::size_t>(ring().control.name_bytes, sizeof ring().names));
+  const auto read_part = [&](std::uint64_t offset, std::uint64_t size) {
+    file_.read(offset, image_.data() + offset, size);
+    parts_.push_back({offset, offset + size});
+  };
+  const auto read_frame = [&](std::uint64_t offset, std::uint64_t room) {
+    std::uint64_t payload = 0;
+    file_.read(offset, reinterpret_cast<char*>(&payload), sizeof payload);
+    read_part(offset, std::min(payload, room - frame_overhead_bytes) + frame_overhead_bytes);
+  };
+  read_part(0, offsetof(RingHeader, header_chunk));
+  read_frame(offsetof(RingHeader, header_chunk), sizeof ring().header_chunk);
+  for (const std::uint64_t slot : {0U, 1U})
+    read_frame(offsetof(RingHeader, states) + slot * sizeof ring().states[0], sizeof ring().states[0]);
+  read_part(offsetof(RingHeader, names), std::min<std::size_t>(ring().control.name_bytes, sizeof ring().names));
 }
 
 std::optional<DeadRing> DeadRing::read(const std::string& path) {
@@ -63,56 +73,96 @@ std::optional<CommittedState> DeadRing::state(std::uint64_t in_log) const {
   return newest;
 }
 
+std::optional<bool> DeadRing::is_in_use() const noexcept {
+  return ring().control.is_locked != 0 ? file_.is_locked() : std::nullopt;
+}
+
+std::vector<DeadRing::Lane> DeadRing::lanes(bool& whole) const {
+  std::vector<Lane> found;
+  std::bitset<max_lanes> seen;
+  const std::uint64_t size = file_.size();
+  for (std::uint64_t offset = sizeof(RingHeader); offset < size;) {
+    LaneHeader lane{};
+    file_.read(offset, reinterpret_cast<char*>(&lane), sizeof lane);
+    if (!is_sound(lane, size - offset) || seen[lane.index]) {
+      whole = whole && lane.bytes == 0;  // A lane that was still being set up holds nothing.
+      break;
+    }
+    seen[lane.index] = true;
+    found.push_back({offset, os::Mapping::anonymous(lane.bytes)});
+    std::memcpy(found.back().image.data(), reinterpret_cast<const char*>(&lane), sizeof lane);
+    offset += lane.bytes;
+  }
+  return found;
+}
+
+std::vector<ByteRange> DeadRing::read_records(const Lane& lane, const pb::State& state) const {
+  std::vector<ByteRange> ranges;
+  const auto read_ring = [&](std::uint64_t start, std::uint64_t capacity, std::uint64_t position, std::uint64_t head) {
+    const std::uint64_t first = position % capacity;
+    const std::uint64_t end = first + std::min(head - std::min(position, head), capacity);
+    for (const auto& [from, to] : {ByteRange{0, end - std::min(end, capacity)}, {first, std::min(end, capacity)}}) {
+      const ByteRange& range =
+          ranges.emplace_back(ByteRange{start + from * sizeof(Record), start + to * sizeof(Record)});
+      file_.read(lane.offset + range.begin, lane.image.data() + range.begin, range.end - range.begin);
+    }
+  };
+  const LaneHeader& header = lane.header();
+  const pb::LaneState logged = header.index < state.lanes.size() ? state.lanes[header.index] : pb::LaneState{};
+  read_ring(sizeof header, header.main_capacity, logged.main_position, header.main_head);
+  read_ring(sizeof header + header.main_capacity * sizeof(Record), header.detail_capacity, logged.detail_position,
+            header.detail_head);
+  return ranges;
+}
+
+bool DeadRing::is_older_than(const CommittedState& logged) const {
+  bool whole = true;
+  const std::vector<pb::LaneState>& positions = logged.state.lanes;
+  return logged.commit - std::min<std::uint64_t>(logged.commit, 1) > ring().control.committed ||
+         std::ranges::any_of(lanes(whole), [&](const Lane& lane) {
+           const LaneHeader& header = lane.header();
+           return header.index < positions.size() && (header.main_head < positions[header.index].main_position ||
+                                                      header.detail_head < positions[header.index].detail_position);
+         });
+}
+
 bool DeadRing::recover(pb::State& state, NameList& names, Events& out) const {
   NameList own_names;
   ring().read_names(0, own_names);
   if (names.names.size() < own_names.names.size()) names.names.resize(own_names.names.size());
   std::move(own_names.names.begin(), own_names.names.end(), names.names.begin());
 
-  std::vector<os::Mapping> copies;
-  LaneTable lanes{};
   bool whole = ring().control.heap_lanes == 0;
-  const std::uint64_t size = file_.size();
-  for (std::uint64_t offset = sizeof(RingHeader); offset < size;) {
-    LaneHeader lane{};
-    file_.read(offset, reinterpret_cast<char*>(&lane), sizeof lane);
-    if (!is_sound(lane, size - offset) || lanes[lane.index] != nullptr) {
-      whole = whole && lane.bytes == 0;  // A lane that was still being set up holds nothing.
-      break;
-    }
-    const os::Mapping& copy = copies.emplace_back(os::Mapping::anonymous(lane.bytes));
-    file_.read(offset, copy.data(), copy.size());
-    std::memcpy(copy.data(), reinterpret_cast<const char*>(&lane), sizeof lane);  // The header that was checked.
-    lanes[lane.index] = reinterpret_cast<LaneHeader*>(copy.data());
-    offset += lane.bytes;
-  }
+  const std::vector<Lane> copies = lanes(whole);
   whole = whole && copies.size() >= state.lanes.size() && !copies.empty();
+  LaneTable table{};
+  for (const Lane& lane : copies) {
+    std::ignore = read_records(lane, state);
+    table[lane.header().index] = &lane.header();
+  }
 
   if (ring().refused().total() > state.refused.total()) state.refused = ring().refused();
-  const auto heads = read_heads(lanes);
-  DrainResult result{.more = true};
-  while (result.more) result = drain(heads, max_time / 2, state, out);
+  const auto heads = read_heads(table);
+  for (DrainResult result{.more = true}; result.more; whole = whole && result.damaged == 0)
+    result = drain(heads, max_time / 2, state, out);
   state.ending = ring().ending();
   if (state.ending) state.time = std::max(state.time, time_of(state.clock, ring().control.close_ticks, max_time / 2));
-  return whole && !result.stopped;
+  return whole;
 }
 
-void save_dead_rings() {
-  if (!os::may_exist(shared_memory_folder)) return;
-  for (const auto& [name, segments] : list_writers(shared_memory_folder)) {
-    const std::string path = name.ring_path(shared_memory_folder);
-    try {
-      const auto dead = os::is_own_file(path) ? DeadRing::read(path) : std::nullopt;
-      const auto header = dead ? dead->header() : std::nullopt;
-      // A run whose own folder is /dev/shm keeps its ring there.
-      if (!header || header->ring_place != RingPlace::shared_memory || os::is_alive(header->process) != false) continue;
-      const std::string folder(dead->ring().folder, strnlen(dead->ring().folder, sizeof dead->ring().folder));
-      // A folder of that name without the log is some other run's by now.
-      os::may_exist(folder) && list_writers(folder).contains(name) ? os::move_file(path, name.ring_path(folder))
-                                                                   : os::remove_file(path);
-    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it stays, where readers look too
-    }
+void DeadRing::save(const os::File& copy) const {
+  const auto write = [&](std::uint64_t offset, const os::Mapping& image, ByteRange range) {
+    copy.skip_to(offset + range.begin);
+    copy.append({image.data() + range.begin, range.end - range.begin});
+  };
+  for (const ByteRange part : parts_) write(0, image_, part);
+  const pb::State logged = state(0).value_or(CommittedState{}).state;
+  bool whole = true;
+  for (const Lane& lane : lanes(whole)) {
+    write(lane.offset, lane.image, {0, sizeof(LaneHeader)});
+    for (const ByteRange range : read_records(lane, logged)) write(lane.offset, lane.image, range);
   }
+  copy.skip_to(file_.size());
 }
 
 }  // namespace stepwatch::detail

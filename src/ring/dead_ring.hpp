@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "log/events.hpp"
+#include "log/frame.hpp"
 #include "os/file.hpp"
 #include "ring/layout.hpp"
 
@@ -27,17 +29,36 @@ class DeadRing {
   /// The newest stored state whose commit is known to be over. `in_log` is the log's last whole commit.
   [[nodiscard]] std::optional<CommittedState> state(std::uint64_t in_log) const;
 
+  /// Whether a process still has it mapped, in whatever container. Absent if the ring does not tell.
+  [[nodiscard]] std::optional<bool> is_in_use() const noexcept;
+  /// Whether it is from before this state of the log, as in a copy of a live run or after a power loss.
+  [[nodiscard]] bool is_older_than(const CommittedState& logged) const;
+
   /// Decodes all that came after `state`, and brings it up to date. False if part of that is lost.
   bool recover(pb::State& state, NameList& names, Events& out) const;
+  /// Writes a copy with holes in place of all that recovery does not read.
+  void save(const os::File& copy) const;
 
  private:
+  struct Lane {
+    std::uint64_t offset;
+    /// As large as the lane, with only its header filled in.
+    os::Mapping image;
+
+    [[nodiscard]] LaneHeader& header() const noexcept { return *reinterpret_cast<LaneHeader*>(image.data()); }
+  };
+
   explicit DeadRing(os::File file);
+
+  /// Clears `whole` if some are damaged.
+  [[nodiscard]] std::vector<Lane> lanes(bool& whole) const;
+  /// Reads the records that come after `state`. Returns where they lie in the lane, in order.
+  [[nodiscard]] std::vector<ByteRange> read_records(const Lane& lane, const pb::State& state) const;
 
   os::File file_;
   os::Mapping image_;
+  /// The parts of the header that are in use, in order.
+  std::vector<ByteRange> parts_;
 };
-
-/// Moves this user's rings of ended processes from shared memory into their runs' folders.
-void save_dead_rings();
 
 }  // namespace stepwatch::detail

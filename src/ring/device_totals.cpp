@@ -12,6 +12,15 @@ std::uint64_t queue_of(const pb::SpanExtra& extra) noexcept {
   return std::uint64_t{extra.device} << 3U | static_cast<unsigned>(extra.kind);
 }
 
+std::vector<pb::FlopsTotal> own_flops(const pb::SpanExtra& extra) {
+  if (extra.mixed_flops.size() != precision_count) return {{extra.device, extra.precision, extra.flops.value_or(0)}};
+  std::vector<pb::FlopsTotal> totals;
+  for (std::uint8_t number = 0; number < precision_count; ++number) {
+    if (extra.mixed_flops[number] != 0) totals.push_back({extra.device, Precision{number}, extra.mixed_flops[number]});
+  }
+  return totals;
+}
+
 void add_transfer(SpanKind kind, std::uint64_t ns, pb::DeviceTotals& totals) noexcept {
   ++(kind == SpanKind::host_to_device ? totals.h2d_transfers : totals.d2h_transfers);
   totals.transfer_ns += ns;
@@ -48,7 +57,7 @@ void add_to_totals(SpanRow& row, pb::OperationTotals inner, std::span<const pb::
     switch (extra.kind) {
       case SpanKind::operation:
         if (extra.device == 0 && !extra.flops) break;
-        if (extra.flops) inner.flops = {{extra.device, extra.precision, *extra.flops}};
+        if (extra.flops) inner.flops = own_flops(extra);
         for (pb::FlopsTotal& total : inner.flops) total.device = total.device != 0 ? total.device : extra.device;
         inner.count = 1;
         inner.ns = ns;

@@ -35,7 +35,7 @@ DrainResult drain(const std::vector<LaneHeads>& heads, std::int64_t latest, pb::
   state.time = std::max(state.time, state.timeline.sliced_until);
   for (const pb::LaneState& lane : state.lanes) state.time = std::max(state.time, lane.span_time);
   if (!out.values.empty()) state.time = std::max(state.time, out.values.back().time);
-  return {detail.more || main.more, detail.stopped || main.stopped};
+  return {detail.more || main.more, detail.damaged + main.damaged};
 }
 
 }  // namespace stepwatch::detail

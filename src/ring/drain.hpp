@@ -27,8 +27,8 @@ std::vector<LaneHeads> read_heads(const LaneTable& lanes);
 struct DrainResult {
   /// One call decodes a bounded number of records; call again with the same heads or newer ones.
   bool more = false;
-  /// A ring ended early, at a stale or senseless record.
-  bool stopped = false;
+  /// Entries that made no sense, and stretches behind a stale record. Each has lost at least one call.
+  std::uint64_t damaged = 0;
 };
 
 /// Decodes from the positions in `state` on, by its clock, and moves it forward. No time is past `latest`.

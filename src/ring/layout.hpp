@@ -43,6 +43,8 @@ struct RingHeader {
     /// 1 plus the `Outcome`, once `close_ticks` and `reason` are set.
     std::atomic<std::uint32_t> closed;
     std::uint64_t close_ticks;
+    /// Not 0 if the writer holds the file's lock for as long as it lives.
+    std::uint32_t is_locked;
     alignas(64) std::atomic<std::uint64_t> refused[8];
     alignas(64) char reason[2048];
   } control;
@@ -84,6 +86,9 @@ using LaneTable = std::array<std::atomic<LaneHeader*>, max_lanes>;
 
 /// The argument of a `step_end` that stands in for the beginning of a step that was dropped.
 inline constexpr std::uint32_t next_step_dropped = 1;
+
+/// The argument of a `resume` that has no operand, and says that training goes on from the one before it.
+inline constexpr std::uint32_t confirms_rollback = 1;
 
 /// A `long_value` has these operands, and then its text: step, group and role, bits or text size, weight.
 inline constexpr std::size_t long_value_operands = 4;

@@ -18,7 +18,7 @@ class MainDecoder {
     const Record record = cursor.at(0);
     switch (kind_of(record)) {
       case RecordKind::value:
-        if (argument_of(record) >= static_cast<unsigned>(ValueType::text)) return cursor.stop();
+        if (argument_of(record) >= static_cast<unsigned>(ValueType::text)) return cursor.skip();
         out_.values.push_back({.step = lane.value_step,
                                .time = lane.value_time,
                                .epoch = timeline_.epoch_of(lane.value_step),
@@ -31,9 +31,14 @@ class MainDecoder {
         ++(argument_of(record) != 0 ? state_.totals.cache_hits : state_.totals.cache_misses);
         return cursor.consume();
       case RecordKind::order: return cursor.consume();
+      case RecordKind::resume:
+        if (argument_of(record) == confirms_rollback) return timeline_.confirm_rollback(), cursor.consume();
+        if (!cursor.has_operands(1)) return;
+        timeline_.resume({static_cast<std::int64_t>(cursor.operand(0)), time(record)});
+        return cursor.consume(1);
       case RecordKind::long_value: return decode_long_value(record, cursor);
       default:
-        if (kind_of(record) < RecordKind::step_begin || kind_of(record) > RecordKind::pause) return cursor.stop();
+        if (kind_of(record) < RecordKind::step_begin || kind_of(record) > RecordKind::pause) return cursor.skip();
         return decode_mark(record, cursor, lane);
     }
   }
@@ -55,6 +60,8 @@ class MainDecoder {
     timeline_.advance(time(record));
     switch (kind) {
       case RecordKind::step_begin:
+        // Steps that several threads begin may be a little out of order.
+        if (lane.value_step == state_.timeline.last_step) timeline_.check_order(static_cast<std::int64_t>(operand));
         lane.value_step = static_cast<std::int64_t>(operand);
         lane.value_time = state_.timeline.sliced_until;
         return timeline_.begin_step(lane.value_step);
@@ -83,7 +90,7 @@ class MainDecoder {
                    .role = static_cast<ValueRole>(cursor.operand(1) >> 16U & 7U),
                    .type = static_cast<ValueType>(argument_of(record))};
     const std::uint64_t text_size = value.type == ValueType::text ? value.bits : 0;
-    if (value.type > ValueType::text || text_size > max_text_bytes) return cursor.stop();
+    if (value.type > ValueType::text || text_size > max_text_bytes) return cursor.skip();
     const std::uint64_t words = (text_size + 7) / 8;
     if (!cursor.has_operands(long_value_operands + words)) return;
     if (value.type == ValueType::text) {

@@ -18,7 +18,7 @@ constexpr std::uint64_t ticks_or_zero(const Record& record) noexcept {
 }
 
 /// Decodes all threads' rings of one kind in order of time, because steps, spans and allocations pass
-/// between threads. `decode(lane, cursor)` consumes the next entry, or stops the cursor.
+/// between threads. `decode(lane, cursor)` consumes the next entry, or skips it.
 template <class Decode>
 DrainResult merge_rings(RingKind kind, const std::vector<LaneHeads>& heads, std::uint64_t budget, pb::State& state,
                         const Decode& decode) {
@@ -63,8 +63,10 @@ DrainResult merge_rings(RingKind kind, const std::vector<LaneHeads>& heads, std:
     }
   }
   for (const Input& source : sources) {
-    state.lanes[source.lane].*position = source.cursor.position();
-    result.stopped = result.stopped || source.cursor.stopped();
+    // What lies behind a stale record is given up, so that a live thread's later records are read again.
+    const RingHead head = is_main ? heads[source.lane].main : heads[source.lane].detail;
+    state.lanes[source.lane].*position = source.cursor.stopped() ? head.known : source.cursor.position();
+    result.damaged += source.cursor.skipped() + (source.cursor.stopped() ? 1 : 0);
   }
   return result;
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "log/chunks.hpp"
+#include "os/thread.hpp"
 
 namespace stepwatch::detail {
 namespace {
@@ -15,31 +16,58 @@ void store(char (&slot)[Size], std::uint64_t commit, const Message& message) {
   framed.bytes().copy(slot, Size);
 }
 
+struct MappedHeader {
+  os::File file;
+  os::Mapping mapping;
+};
+
+std::optional<MappedHeader> try_file(const std::string& folder, WriterName name, os::File::Mode mode) {
+  if (!os::is_safe_to_map(folder)) return std::nullopt;
+  try {
+    os::File file = os::File::create(name.ring_path(folder), mode);
+    const bool is_locked = file.lock();
+    os::Mapping mapping = file.allocate_and_map(0, sizeof(RingHeader));
+    reinterpret_cast<RingHeader*>(mapping.data())->control.is_locked = is_locked ? 1 : 0;
+    return MappedHeader{std::move(file), std::move(mapping)};
+  } catch (const std::system_error&) {
+    os::remove_file(name.ring_path(folder));
+    return std::nullopt;
+  }
+}
+
+/// On a thread of its own, since a frozen disk blocks every call.
+std::optional<MappedHeader> try_folder(const std::string& folder, WriterName name, const os::Deadline& deadline) try {
+  struct Handover {
+    std::optional<MappedHeader> made;
+    /// Set by the first to be done: the maker, or the caller who waits.
+    std::atomic<bool> is_decided{false};
+  };
+  const auto handover = std::make_shared<Handover>();
+  os::BackgroundThread maker;
+  maker.start("ring", [=] {
+    os::create_folders(folder);
+    handover->made = try_file(folder, name, os::File::Mode::by_umask);
+    if (handover->is_decided.exchange(true)) os::remove_file(name.ring_path(folder));
+  });
+  maker.finish(deadline);
+  return handover->is_decided.exchange(true) ? std::move(handover->made) : std::nullopt;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
-RingFile::RingFile(const std::string& folder, WriterName name, RingPlace wanted) {
-  const bool in_file =
-      (wanted <= RingPlace::folder && try_file(folder, name, RingPlace::folder)) ||
-      (wanted <= RingPlace::shared_memory && try_file(shared_memory_folder, name, RingPlace::shared_memory));
-  if (!in_file) mappings_.push_back(os::Mapping::anonymous(sizeof(RingHeader)));
+RingFile::RingFile(const std::string& folder, WriterName name, RingPlace wanted, const os::Deadline& deadline) {
+  auto made = wanted == RingPlace::folder ? try_folder(folder, name, deadline) : std::nullopt;
+  const RingPlace place = made ? RingPlace::folder : RingPlace::shared_memory;
+  // There, the permissions of the run's folder don't protect it.
+  if (!made && wanted != RingPlace::heap) made = try_file(shared_memory_folder, name, os::File::Mode::only_owner);
+  if (made) std::tie(place_, file_) = std::pair(place, std::move(made->file));
+  mappings_.push_back(made ? std::move(made->mapping) : os::Mapping::anonymous(sizeof(RingHeader)));
   header_ = reinterpret_cast<RingHeader*>(mappings_.front().data());
   header_->control.format_version = pb::format_version;
   ring_magic.copy(header_->control.magic, sizeof header_->control.magic);
   folder.copy(header_->folder, sizeof header_->folder - 1);
-}
-
-bool RingFile::try_file(const std::string& folder, WriterName name, RingPlace place) {
-  if (!os::is_safe_to_map(folder)) return false;
-  try {
-    file_ = os::File::create(name.ring_path(folder));
-    mappings_.push_back(file_->allocate_and_map(0, sizeof(RingHeader)));
-    place_ = place;
-    return true;
-  } catch (const std::system_error&) {
-    remove();
-    file_.reset();
-    return false;
-  }
 }
 
 LaneHeader& RingFile::add_lane(std::size_t index, std::size_t detail_bytes) {
@@ -71,8 +99,8 @@ void RingFile::store_state(std::uint64_t commit, const pb::State& state) const {
   store(header_->states[commit % 2], commit, state);
 }
 
-void RingFile::remove() const noexcept {
-  if (file_) os::remove_file(file_->path());
+void RingFile::remove() const {
+  if (file_) os::remove_file(file_->locate().value_or(file_->path()));
 }
 
 }  // namespace stepwatch::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "log/file_names.hpp"
+#include "os/clock.hpp"
 #include "os/file.hpp"
 #include "ring/layout.hpp"
 
@@ -14,8 +15,8 @@ namespace stepwatch::detail {
 /// A live run's ring file, or the same layout on the heap where no file will do.
 class RingFile {
  public:
-  /// Falls back from the folder to shared memory to the heap, starting at `wanted`.
-  RingFile(const std::string& folder, WriterName name, RingPlace wanted);
+  /// Falls back from the folder to shared memory to the heap. A folder that has not answered by the deadline fails.
+  RingFile(const std::string& folder, WriterName name, RingPlace wanted, const os::Deadline& deadline);
 
   [[nodiscard]] RingPlace place() const noexcept { return place_; }
   [[nodiscard]] RingHeader& header() const noexcept { return *header_; }
@@ -27,16 +28,14 @@ class RingFile {
   void store_header(const pb::Header& header) const;
   void store_state(std::uint64_t commit, const pb::State& state) const;
 
-  void count_refused(CallKind kind) const noexcept {
-    header_->control.refused[static_cast<std::size_t>(kind)].fetch_add(1, std::memory_order_relaxed);
+  [[nodiscard]] std::atomic<std::uint64_t>& refused(CallKind kind) const noexcept {
+    return header_->control.refused[static_cast<std::size_t>(kind)];
   }
 
   /// Once the log holds everything. The mappings stay, for calls that race with `close`.
-  void remove() const noexcept;
+  void remove() const;
 
  private:
-  bool try_file(const std::string& folder, WriterName name, RingPlace place);
-
   RingPlace place_ = RingPlace::heap;
   std::optional<os::File> file_;
   std::uint64_t file_size_ = sizeof(RingHeader);

@@ -60,8 +60,7 @@ void decode_attribute(const Record& record, Cursor& cursor, OpenSpans& open) {
         break;
       case SpanAttribute::device: extra.device = static_cast<std::uint32_t>(argument + 1); break;
       case SpanAttribute::flops:
-        extra.flops = extra.flops.value_or(0) + std::bit_cast<double>(operand);
-        extra.precision = static_cast<Precision>(argument % precision_count);
+        extra.add_flops(std::bit_cast<double>(operand), static_cast<Precision>(argument % precision_count));
         break;
       case SpanAttribute::output: add_output(extra, argument, operands, cursor); break;
       case SpanAttribute::temp_memory: extra.temp_memory += argument; break;
@@ -102,7 +101,7 @@ class SpanDecoder {
       case RecordKind::allocation:
       case RecordKind::free: return decode_allocation(record, cursor, lane);
       case RecordKind::queue_span: return decode_queue_span(record, cursor);
-      default: return cursor.stop();
+      default: return cursor.skip();
     }
   }
 

@@ -38,15 +38,32 @@ void Timeline::end_epoch() {
   out_.epochs.push_back(*std::exchange(state_.epoch, std::nullopt));
 }
 
+void Timeline::check_order(std::int64_t next) noexcept {
+  if (next < state_.last_step && !state_.resuming && !state_.step_back) state_.step_back = {*state_.last_step, next};
+}
+
+void Timeline::confirm_rollback() {
+  if (state_.resuming && state_.resuming->first_step <= state_.last_step)
+    add_rollback(state_.rollbacks, *state_.resuming);
+}
+
 void Timeline::begin_step(std::int64_t number) {
   end_step();
-  state_.step = pb::OpenStep{.number = number, .start = state_.sliced_until};
+  if (state_.resuming) [[unlikely]] {
+    pb::Rollback& from = *state_.resuming;
+    if (number < from.first_step) from = {number, from.time, number + 1 == from.first_step};
+    state_.first_step ? confirm_rollback() : void(state_.resumed = from);
+    state_.resuming.reset();
+  }
+  state_.step = std::exchange(state_.late, std::nullopt).value_or(pb::OpenStep{});
+  state_.step->number = number;
+  state_.step->start = state_.sliced_until;
   if (state_.epoch) state_.step->epoch = state_.epoch->number;
   auto& recent = state_.recent_epochs;
   if (recent.empty() || recent.back().epoch != state_.step->epoch || number < recent.back().first_step)
     recent.push_back({number, state_.step->epoch});
   if (recent.size() > 3) recent.erase(recent.begin());
-  if (!state_.first_step) state_.first_step = number;
+  if (!state_.first_step) std::tie(state_.first_step, state_.first_step_time) = std::pair(number, state_.sliced_until);
   state_.last_step = number;
   state_.dropping_steps = state_.paused = false;
 }
@@ -91,17 +108,17 @@ void Timeline::end_activity(std::uint64_t id) {
 }
 
 void Timeline::count(std::uint32_t counter, std::uint64_t amount) {
-  if (!state_.step) return;
+  pb::OpenStep& step = state_.step ? *state_.step : state_.late ? *state_.late : state_.late.emplace();
   if (counter == static_cast<std::uint32_t>(Counter::samples)) {
-    state_.step->samples += amount;
+    step.samples += amount;
   } else if (counter == static_cast<std::uint32_t>(Counter::tokens)) {
-    state_.step->tokens += amount;
+    step.tokens += amount;
   } else if (counter >= static_cast<std::uint32_t>(Counter::attention)) {
     state_.attention |= 1U << (counter - static_cast<std::uint32_t>(Counter::attention)) % 32;
   } else {
     const std::size_t precision = (counter - static_cast<std::uint32_t>(Counter::flops)) % precision_count;
-    if (state_.step->flops.size() <= precision) state_.step->flops.resize(precision + 1);
-    state_.step->flops[precision] += std::bit_cast<double>(amount);
+    if (step.flops.size() <= precision) step.flops.resize(precision + 1);
+    step.flops[precision] += std::bit_cast<double>(amount);
   }
 }
 

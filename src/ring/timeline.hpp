@@ -20,12 +20,19 @@ class Timeline {
   void set_paused(bool paused) noexcept { state_.paused = paused; }
   void begin_epoch(std::int64_t number);
   void end_epoch();
+  /// A step that follows and replays earlier ones makes this a rollback. It does not need `advance`.
+  void resume(const pb::Rollback& from) noexcept { state_.resuming = from; }
+  /// Makes it one without a step.
+  void confirm_rollback();
+  /// Notes it if the next step's number goes back for no given reason.
+  void check_order(std::int64_t next) noexcept;
   void begin_step(std::int64_t number);
   void end_step();
   void begin_phase(NameId name, Activity activity);
   void end_phase();
   void begin_activity(NameId name, Activity activity, std::uint64_t id);
   void end_activity(std::uint64_t id);
+  /// For the open step, else the next.
   void count(std::uint32_t counter, std::uint64_t amount);
 
   /// For a value, which may arrive after its step and its epoch have ended.

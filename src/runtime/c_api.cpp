@@ -89,6 +89,14 @@ void stepwatch_close(stepwatch_run* run, int outcome, const char* reason) noexce
   delete run;
 }
 
+void stepwatch_cancel(stepwatch_run* run, const char* reason) noexcept {
+  if (run != nullptr) run->run.cancel(Name(reason).text());
+}
+
+bool stepwatch_cancel_requested(const stepwatch_run* run) noexcept {
+  return run != nullptr && run->run.cancel_requested();
+}
+
 void stepwatch_hparam(stepwatch_run* run, const char* name, double value) noexcept {
   if (run != nullptr) run->run.hparam(name, value);
 }
@@ -123,30 +131,39 @@ stepwatch_step stepwatch_begin_step(stepwatch_run* run) noexcept {
   return hold<stepwatch_step>(run != nullptr ? run->run.step() : Step());
 }
 
-void stepwatch_end_step(stepwatch_step* step) noexcept { end_held<Step>(step); }
-
-void stepwatch_phase(const stepwatch_step* step, const char* name, int activity) noexcept {
-  step_in(step).phase(name, activity_of(activity));
+void stepwatch_end_step(stepwatch_step* step) noexcept {
+  if (step == nullptr || step->opaque[ended_in] != 0) return;
+  static_assert(std::is_standard_layout_v<Step> && offsetof(StepHandle, recorder) == 0);
+  std::memcpy(&step->opaque[ended_in], step, sizeof(void*));
+  *std::launder(reinterpret_cast<Step*>(step)) = Step();
 }
 
-void stepwatch_end_phase(const stepwatch_step* step) noexcept { step_in(step).end_phase(); }
+void stepwatch_phase(const stepwatch_step* step, const char* name, int activity) noexcept {
+  step_in(step, CallKind::phase).phase(name, activity_of(activity));
+}
+
+void stepwatch_end_phase(const stepwatch_step* step) noexcept { step_in(step, {}).end_phase(); }
 
 void stepwatch_log(const stepwatch_step* step, const char* name, double value) noexcept {
-  step_in(step).log(name, value);
+  step_in(step, CallKind::metric).log(name, value);
 }
 
 void stepwatch_log_weighted(const stepwatch_step* step, const char* name, double value, double weight) noexcept {
-  step_in(step).log(name, value, weight);
+  step_in(step, CallKind::metric).log(name, value, weight);
 }
 
-void stepwatch_samples(const stepwatch_step* step, int64_t count) noexcept { step_in(step).samples(count); }
+void stepwatch_samples(const stepwatch_step* step, int64_t count) noexcept {
+  step_in(step, CallKind::other).samples(count);
+}
 
-void stepwatch_tokens(const stepwatch_step* step, int64_t count) noexcept { step_in(step).tokens(count); }
+void stepwatch_tokens(const stepwatch_step* step, int64_t count) noexcept {
+  step_in(step, CallKind::other).tokens(count);
+}
 
 void stepwatch_flops(const stepwatch_step* step, double count, int precision) noexcept {
   // In an unknown precision the count is dropped, and counted as such, like a negative one.
   const bool known = precision >= 0 && precision <= STEPWATCH_FP4;
-  step_in(step).flops(known ? count : -1, known ? static_cast<Precision>(precision) : Precision::fp32);
+  step_in(step, CallKind::other).flops(known ? count : -1, known ? static_cast<Precision>(precision) : Precision::fp32);
 }
 
 stepwatch_span stepwatch_begin_span(stepwatch_run* run, const char* name) noexcept {

@@ -5,6 +5,7 @@
 #include <new>
 #include <type_traits>
 
+#include "runtime/registry.hpp"
 #include "stepwatch/run.hpp"
 #include "stepwatch/stepwatch.h"
 
@@ -34,8 +35,15 @@ Holder hold(Held held) noexcept {
   return holder;
 }
 
-inline const Step& step_in(const stepwatch_step* holder) noexcept {
+/// The word after a holder's `Step`. Once that has ended, it has the address that the run's recorder had.
+inline constexpr std::size_t ended_in = 7;
+static_assert(sizeof(Step) <= ended_in * sizeof(std::uint64_t));
+
+/// For a call of this kind, which is counted as dropped if the step has ended.
+inline const Step& step_in(const stepwatch_step* holder, std::optional<CallKind> kind) noexcept {
   static constexpr stepwatch_step unrecorded{};
+  if (holder != nullptr && holder->opaque[ended_in] != 0 && kind) [[unlikely]]
+    count_call_on_ended_step(holder->opaque[ended_in], *kind);
   return *std::launder(reinterpret_cast<const Step*>(holder != nullptr ? holder : &unrecorded));
 }
 

@@ -48,7 +48,9 @@ stepwatch_guard* stepwatch_new_guard(int anomaly, const char* options) noexcept 
 void stepwatch_free_guard(stepwatch_guard* guard) noexcept { delete guard; }
 
 int stepwatch_check(const stepwatch_step* step, const char* name, double value, stepwatch_guard* guard) noexcept {
-  const auto check = [&](auto&& held) { return static_cast<int>(step_in(step).check(name, value, held).anomaly); };
+  const auto check = [&](auto&& held) {
+    return static_cast<int>(step_in(step, CallKind::metric).check(name, value, held).anomaly);
+  };
   return catching([&] { return guard != nullptr ? std::visit(check, guard->held) : check(NonFiniteGuard()); });
 }
 

@@ -3,12 +3,14 @@
 #include <filesystem>
 
 #include "log/notes.hpp"
+#include "os/file.hpp"
 #include "stepwatch/codec/dict.hpp"
 #include "stepwatch/records/trial.hpp"
 
 namespace stepwatch::detail {
 
-std::string measure_checkpoint(const Checkpoint& checkpoint, const std::string& folder, std::string& problem) {
+std::string measure_checkpoint(const Checkpoint& checkpoint, const std::string& folder,
+                               std::optional<std::system_error>& problem) {
   namespace fs = std::filesystem;
   const fs::path path = note::resolved_path(checkpoint.path, folder);
   CheckpointWorkload measured{.uuid = checkpoint.uuid};
@@ -18,15 +20,24 @@ std::string measure_checkpoint(const Checkpoint& checkpoint, const std::string& 
   };
   try {
     if (fs::is_directory(path)) {
-      for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-        if (entry.is_regular_file()) add(entry.path().lexically_relative(path), entry.file_size());
+      for (std::vector<fs::path> folders{""}; !folders.empty();) {
+        const fs::path inner = std::move(folders.back());
+        folders.pop_back();
+        for (const std::string& name : os::list_folder(path / inner)) {
+          const fs::path file = path / inner / name;
+          if (fs::is_regular_file(file)) {
+            add(inner / name, fs::file_size(file));
+          } else if (fs::is_directory(fs::symlink_status(file))) {
+            folders.push_back(inner / name);
+          }
+        }
       }
     } else {
       add(path.filename(), fs::file_size(path));
     }
-  } catch (const fs::filesystem_error& error) {
+  } catch (const std::system_error& error) {
     measured.resources.clear();
-    problem = "cannot read the size of the checkpoint " + path.string() + ": " + error.code().message();
+    problem.emplace(error.code(), "cannot read the size of the checkpoint " + path.string());
   }
   return to_dict(measured).dump();
 }

@@ -39,7 +39,8 @@ std::map<Device, DeviceSampler::Layers> DeviceSampler::probes() {
 }
 
 void DeviceSampler::report_fault(Device device, const std::string& reason) {
-  warnings_.fault(Warnings::Topic::probe, "the probe of " + to_string(device) + " failed: " + reason);
+  warnings_.fault({Warnings::Topic::probe, pb::device_code(device)},
+                  "the probe of " + to_string(device) + " failed: " + reason);
 }
 
 SensorTrack::Readings DeviceSampler::read_sensors(Probe& probe, Seen& seen) {

@@ -15,18 +15,20 @@ namespace stepwatch::detail {
 struct History {
   int attempt = 1;
   /// The highest step that an earlier attempt reached.
-  std::optional<std::int64_t> last_step;
+  std::optional<std::int64_t> last_step{};
+  /// The step that the first of them began with.
+  std::optional<std::int64_t> first_step{};
   /// What earlier attempts used of the detail budget.
   std::uint64_t detail_bytes = 0;
-  /// Checkpoints that an attempt was killed too soon to measure.
-  std::vector<Checkpoint> unmeasured;
+  /// The attempt's number may change as other writers start or end.
+  bool is_provisional = false;
 };
 
-/// Reads this rank's earlier logs whole, so call it off the training thread. An unreadable folder has no history.
+/// Reads the ends of some ranks' logs. An unreadable folder has no history.
 History read_history(const std::string& folder, const pb::Header& own);
 
-/// See `Run::latest_checkpoint`.
-std::optional<Checkpoint> read_checkpoint(const std::string& folder, int rank, bool best);
+/// The checkpoints that earlier attempts were killed too soon to measure. It may read this rank's logs whole.
+std::vector<Checkpoint> read_unmeasured(const std::string& folder, const pb::Header& own);
 
 /// One step from the writer's own log; empty if it was thinned or can't be read.
 StepStats read_own_step(const std::string& folder, const pb::Header& own, std::int64_t step);

@@ -7,12 +7,13 @@
 
 namespace stepwatch::detail {
 
-LanePool::LanePool(Recorder& recorder, RingFile& ring, NameTable& names, Writer& writer, const Options& options,
-                   bool inline_path)
+LanePool::LanePool(Recorder& recorder, RingFile& ring, NameTable& names, Writer& writer, Warnings& warnings,
+                   const Options& options, bool inline_path)
     : recorder_(recorder),
       ring_(ring),
       names_(names),
       writer_(writer),
+      warnings_(warnings),
       options_(options),
       key_offset_(inline_path ? 0 : 1) {
   for (auto& slot : recorder.lanes) slot = &nobodys_;
@@ -41,10 +42,12 @@ ThreadLane* LanePool::find_or_attach() noexcept {
     any_free = any_free || lane->owner == 0;
   }
   try {
-    return any_free ? attach() : nullptr;
+    if (ThreadLane* const lane = any_free ? attach() : nullptr) return lane;
+    if (is_open()) warnings_.note(Drop::too_many_threads);
   } catch (const std::exception&) {
-    return nullptr;
+    warnings_.note(Drop::no_memory);
   }
+  return nullptr;
 }
 
 ThreadLane& LanePool::add_lane() {
@@ -105,8 +108,11 @@ bool LanePool::make_room(Ring& ring, std::uint64_t end, Headroom headroom, bool 
 
 bool LanePool::main_has_room(ThreadLane& lane, std::uint64_t records, Headroom headroom) noexcept {
   const std::uint64_t end = lane.main.next() + records;
-  return end <= lane.main.limit || make_room(lane.main, end, headroom, headroom == Headroom::ordinary,
-                                             writer_.tails(lane.index).main, lane.stuck_at[0]);
+  if (end <= lane.main.limit || make_room(lane.main, end, headroom, headroom == Headroom::ordinary,
+                                          writer_.tails(lane.index).main, lane.stuck_at[0]))
+    return true;
+  const bool could_fit = records + static_cast<std::uint64_t>(headroom) <= lane.main.mask + 1;
+  return warnings_.note(could_fit ? Drop::main_ring_full : Drop::text_past_ring);
 }
 
 bool LanePool::reserve_detail(ThreadLane& lane, std::uint64_t records) noexcept {
@@ -118,7 +124,7 @@ bool LanePool::reserve_detail(ThreadLane& lane, std::uint64_t records) noexcept 
                      lane.stuck_at[1]);
   }
   lane.reserved.store(reserved + (fits ? records : 0), std::memory_order_relaxed);
-  return fits;
+  return fits || warnings_.note(Drop::detail_ring_full);
 }
 
 }  // namespace stepwatch::detail

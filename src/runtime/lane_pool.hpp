@@ -36,13 +36,13 @@ struct ThreadLane : Lane {
 
 /// How many records must stay free in a main ring after an entry. What an accepted beginning needs for
 /// its end is thereby always there.
-enum class Headroom : std::uint8_t { ordinary = 128, phase_end = 64, end = 0 };
+enum class Headroom : std::uint8_t { ordinary = 128, phase_end = 80, totals = 40, end = 0 };
 
 /// Lends lanes to threads, takes them back from ended ones, and decides when a ring has room.
 class LanePool {
  public:
-  LanePool(Recorder& recorder, RingFile& ring, NameTable& names, Writer& writer, const Options& options,
-           bool inline_path);
+  LanePool(Recorder& recorder, RingFile& ring, NameTable& names, Writer& writer, Warnings& warnings,
+           const Options& options, bool inline_path);
 
   /// `owner` keeps this pool alive. Until this call, and after `close`, no thread has a lane.
   void open(std::weak_ptr<void> owner) noexcept;
@@ -59,6 +59,7 @@ class LanePool {
   /// A lane that no thread owns.
   ThreadLane& nobodys() noexcept { return nobodys_; }
 
+  /// Whatever fails here notes why.
   bool main_has_room(ThreadLane& lane, std::uint64_t records, Headroom headroom = Headroom::ordinary) noexcept;
   /// If there is room, it is added to `reserved`.
   bool reserve_detail(ThreadLane& lane, std::uint64_t records) noexcept;
@@ -74,6 +75,7 @@ class LanePool {
   RingFile& ring_;
   NameTable& names_;
   Writer& writer_;
+  Warnings& warnings_;
   const Options& options_;
   /// Added to a thread's key to keep it off the inline path.
   std::uintptr_t key_offset_;

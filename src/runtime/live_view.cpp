@@ -4,7 +4,6 @@
 #include "fold/summary_builder.hpp"
 #include "log/notes.hpp"
 #include "ring/cursor.hpp"
-#include "stepwatch/detail/process_memory.hpp"
 
 namespace stepwatch::detail {
 namespace {
@@ -17,12 +16,12 @@ constexpr std::size_t max_recent_steps = 1024;
 /// While the disk is stalled.
 constexpr std::size_t max_pending_samples = 32768;
 
-std::uint64_t peak_memory() { return ProcessMemoryProbe().peak_memory().value.value_or(0); }
+constexpr std::size_t repeated_rollbacks = 16;
 
 }  // namespace
 
-LiveView::LiveView(const pb::Header& header, RingFile& ring, RunClock& clock)
-    : header_(header), ring_(ring), clock_(clock) {
+LiveView::LiveView(const pb::Header& header, RingFile& ring, RunClock& clock, NoteInbox& inbox, Warnings& warnings)
+    : header_(header), ring_(ring), clock_(clock), inbox_(inbox), warnings_(warnings) {
   fold_.trial.set_searcher(header);
 }
 
@@ -32,7 +31,13 @@ bool LiveView::drain_once(const std::vector<LaneHeads>& heads, bool closed) {
   name_bytes_read_ = ring.read_names(name_bytes_read_, names_);
   state_.clock = clock_.anchor();
   state_.refused = ring.refused();
-  const bool more = drain(heads, state_.clock.time, state_, drained_).more;
+  const std::uint64_t discarded_spans = state_.discarded.spans;
+  const auto [more, damaged] = drain(heads, state_.clock.time, state_, drained_);
+  state_.discarded.other += damaged;
+  if (damaged != 0) warnings_.note(Drop::garbled_ring);
+  if (damaged == 0 && state_.discarded.spans != discarded_spans) warnings_.note(Drop::too_many_open_spans);
+  inbox_.take(drained_, pending_notes_);
+  if (!pending_notes_.empty()) state_.checkpoint_notes = pending_notes_.back().number;
   fold_.add(source(), drained_);
   recent_.add(drained_);
   for (const StepRow& step : drained_.steps) recent_steps_.push_back(step.number);
@@ -56,13 +61,14 @@ void LiveView::drain_all(std::uint64_t peak_memory) {
 void LiveView::take_batch(Batch& batch) {
   // Reading it costs more than a batch of a flood can spare, and a high-water mark can wait.
   const bool closed = ring_.header().ending().has_value();
-  const std::uint64_t peak = batch.more && !closed ? 0 : peak_memory();
+  const std::uint64_t peak = batch.more && !closed ? 0 : os::peak_memory();
   batch.events.clear();
   const std::lock_guard lock(mutex_);
   if (!state_.ending) state_.peak_memory = std::max(state_.peak_memory, peak);
   std::swap(drained_, batch.events);  // One set of buffers goes round, which keeps a flood's memory small.
   batch.more = drain_once(read_heads(ring_.lanes()), closed);
   batch.events.take(pending_);
+  batch.checkpoint_notes = std::exchange(pending_notes_, {});
   batch.new_names = names_from(std::exchange(names_taken_, names_.names.size()));
   batch.new_devices = std::exchange(devices_changed_, false) ? std::optional(pb::Devices{devices_}) : std::nullopt;
   batch.state = state_;
@@ -71,9 +77,26 @@ void LiveView::take_batch(Batch& batch) {
   }
 }
 
-void LiveView::count_discarded(const Dropped& calls) {
+void LiveView::count_failure(const Dropped& calls) {
   const std::lock_guard lock(mutex_);
   state_.discarded += calls;
+  ++*state_.failed_commits;
+}
+
+void LiveView::forget_rollbacks_until(std::int64_t time) {
+  const std::lock_guard lock(mutex_);
+  auto& rollbacks = state_.timeline.rollbacks;
+  if (rollbacks.size() <= repeated_rollbacks) return;
+  const auto kept =
+      std::ranges::upper_bound(rollbacks.begin(), rollbacks.end() - repeated_rollbacks, time, {}, &pb::Rollback::time);
+  rollbacks.erase(rollbacks.begin(), kept);
+  state_.timeline.has_more_rollbacks = true;
+}
+
+bool LiveView::has_rolled_back() {
+  const std::lock_guard lock(mutex_);
+  drain_all(0);
+  return !state_.timeline.rollbacks.empty();
 }
 
 void LiveView::set_devices(std::vector<DeviceInfo> devices) {
@@ -120,7 +143,7 @@ std::uint64_t LiveView::dropped() const {
 }
 
 WorkFold LiveView::work() {
-  const std::uint64_t peak = peak_memory();
+  const std::uint64_t peak = os::peak_memory();
   const std::lock_guard lock(mutex_);
   drain_all(peak);
   WorkFold work = fold_.work;
@@ -129,7 +152,7 @@ WorkFold LiveView::work() {
 }
 
 Summary LiveView::summary() {
-  const std::uint64_t peak = peak_memory();
+  const std::uint64_t peak = os::peak_memory();
   const std::lock_guard lock(mutex_);
   drain_all(peak);
   RankFold fold = fold_;
@@ -137,7 +160,8 @@ Summary LiveView::summary() {
   fold.finish(source(), state_, devices_, attempt(), status);
   SummaryBuilder builder;
   builder.add_worker(source(), state_, devices_, attempt(), status, fold.work);
-  Summary summary = builder.finish(header_, devices_, fold);
+  if (const auto& back = state_.timeline.step_back) builder.warn(step_back_warning(*back));
+  Summary summary = builder.finish(status, header_, devices_, fold);
   summary.counts.thinned = thinned_;
   return summary;
 }
@@ -150,9 +174,8 @@ std::optional<StepStats> LiveView::step_stats(std::int64_t step) {
   const bool has_ended = found != recent_steps_.rend() - 1;
   if (!has_ended && step <= recent_steps_.front()) return std::nullopt;
   const bool is_open = state_.timeline.step && state_.timeline.step->number == step;
-  const auto rows = recent_.rows(steps_meaning(step, is_open     ? recent_steps_.back()
-                                                     : has_ended ? *std::next(found)
-                                                                 : step));
+  auto rows = recent_.rows(steps_meaning(step, is_open ? recent_steps_.back() : has_ended ? *std::next(found) : step));
+  if (rows) Archive{.rollbacks = state_.timeline.rollbacks}.remove_from(*rows);
   return rows ? std::optional(make_step_stats(source(), *rows)) : std::nullopt;
 }
 
@@ -164,19 +187,17 @@ std::vector<Checkpoint> LiveView::unmeasured_checkpoints() {
 
 void LiveView::add_checkpoint_size(std::string text) {
   const std::lock_guard lock(mutex_);
-  Events events{.values = {{.time = state_.time,
-                            .group = no_name,
-                            .name = note::checkpoint_size_id,
-                            .role = ValueRole::note,
-                            .type = ValueType::text}},
-                .texts = {std::move(text)}};
+  Events events;
+  note::add(note::Direct::measured, 0, state_.time, std::move(text), events);
   fold_.trial.add(source(), events);
   pending_.take(events);
 }
 
 std::optional<Events> LiveView::recall(std::int64_t step) const {
   const std::lock_guard lock(mutex_);
-  return recent_.rows({step, step});
+  auto rows = recent_.rows({step, step});
+  if (rows) Archive{.rollbacks = state_.timeline.rollbacks}.remove_from(*rows);
+  return rows;
 }
 
 }  // namespace stepwatch::detail

@@ -7,8 +7,10 @@
 #include "fold/rank_fold.hpp"
 #include "ring/drain.hpp"
 #include "ring/ring_file.hpp"
+#include "runtime/note_inbox.hpp"
 #include "runtime/recent_detail.hpp"
 #include "runtime/run_clock.hpp"
+#include "runtime/warnings.hpp"
 #include "stepwatch/records/step_stats.hpp"
 
 namespace stepwatch::detail {
@@ -20,6 +22,7 @@ class LiveView {
   /// What one commit stores.
   struct Batch {
     Events events;
+    std::vector<pb::CheckpointNote> checkpoint_notes;
     pb::Names new_names;
     std::optional<pb::Devices> new_devices;
     pb::State state;
@@ -27,12 +30,14 @@ class LiveView {
     bool more = false;
   };
 
-  LiveView(const pb::Header& header, RingFile& ring, RunClock& clock);
+  LiveView(const pb::Header& header, RingFile& ring, RunClock& clock, NoteInbox& inbox, Warnings& warnings);
 
   /// Fills `batch`, reusing its memory. The state has an ending once a closed run is drained.
   void take_batch(Batch& batch);
-  /// Adds to the calls that the disk has lost.
-  void count_discarded(const Dropped& calls);
+  /// Counts a commit that failed, and the calls that it has lost.
+  void count_failure(const Dropped& calls);
+  /// The log has the rollbacks up to this time, so later states need not repeat them all.
+  void forget_rollbacks_until(std::int64_t time);
   void set_devices(std::vector<DeviceInfo> devices);
   void count_thinned(std::uint64_t spans) noexcept { thinned_ = spans; }
   /// Lists a device that no probe reads, with the reason.
@@ -41,6 +46,8 @@ class LiveView {
   void add_samples(const std::vector<SampleRow>& rows, Device device, const pb::DeviceUse& use);
   void set_attempt(int number) noexcept { attempt_ = number; }
 
+  /// The folds can't take back what a rollback abandons. Includes every call that has returned.
+  [[nodiscard]] bool has_rolled_back();
   [[nodiscard]] bool knows_attempt() const noexcept { return attempt_ != 0; }
   [[nodiscard]] int attempt() const noexcept { return std::max(attempt_.load(), 1); }
   [[nodiscard]] std::int64_t now() const noexcept { return clock_.now(); }
@@ -69,12 +76,14 @@ class LiveView {
   const pb::Header& header_;
   RingFile& ring_;
   RunClock& clock_;
+  NoteInbox& inbox_;
+  Warnings& warnings_;
 
   std::atomic<int> attempt_{0};
   std::atomic<std::uint64_t> thinned_{0};
 
   mutable std::mutex mutex_;
-  pb::State state_;
+  pb::State state_{.checkpoint_notes = 0, .failed_commits = 0};
   NameList names_;
   std::size_t name_bytes_read_ = 0;
   std::size_t names_taken_ = 0;
@@ -83,6 +92,7 @@ class LiveView {
   bool devices_changed_ = false;
   Events drained_;
   Events pending_;
+  std::vector<pb::CheckpointNote> pending_notes_;
   RecentDetail recent_;
   /// The numbers of the latest steps, in order.
   std::deque<std::int64_t> recent_steps_{0};

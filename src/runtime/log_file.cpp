@@ -1,31 +1,37 @@
 #include "runtime/log_file.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace stepwatch::detail {
 
 using namespace std::chrono_literals;
 
-LogFile::LogFile(std::string folder, WriterName name, Warnings& warnings)
-    : folder_(std::move(folder)), name_(name), warnings_(warnings) {
-  try {
-    os::create_folders(folder_);
-  } catch (const std::system_error& error) {
-    fail(error.what());
-  }
+std::string LogFile::folder() const {
+  const std::lock_guard lock(mutex_);
+  return folder_;
 }
 
-void LogFile::fail(const std::string& what) {
+std::vector<unsigned> LogFile::segments() const {
+  std::vector<unsigned> numbers(next_segment_);
+  std::iota(numbers.begin(), numbers.end(), 0U);
+  return numbers;
+}
+
+void LogFile::set_file(std::shared_ptr<os::File>& which, std::shared_ptr<os::File> file) {
+  const std::lock_guard lock(mutex_);
+  which.swap(file);  // Closing the old one may block, so it comes after the lock.
+  folder_is_synced_ = false;
+}
+
+void LogFile::fail(const std::system_error& error) {
   // The first fault is tried again at once. Later ones wait longer, so a full disk doesn't fill with segments.
-  pause_ = (file_ || next_segment_ == 1) && settled_.passed() ? 0s : std::clamp(pause_ * 2, 1s, 60s);
+  pause_ = (file_ || next_segment_ <= 1) && settled_.passed() ? 0s : std::clamp(pause_ * 2, 1s, 60s);
   next_try_ = os::Deadline(pause_);
   settled_ = os::Deadline(60s);
-  {
-    const std::lock_guard lock(file_mutex_);
-    file_.reset();
-  }
-  warnings_.fault(Warnings::Topic::storage, what);
+  set_file(file_, nullptr);
+  warnings_.storage_fault(error);
 }
 
 bool LogFile::start_segment(std::string_view preamble) {
@@ -37,38 +43,79 @@ bool LogFile::start_segment(std::string_view preamble) {
       os::remove_file(file->path());
       throw std::system_error(error, "cannot write " + file->path());
     }
-    const std::lock_guard lock(file_mutex_);
-    file_ = std::move(file);
-    folder_is_synced_ = false;
+    set_file(file_, std::move(file));
+    segment_size_ = 0;
     return true;
   } catch (const std::system_error& error) {
-    fail(error.what());
+    fail(error);
     return false;
   }
 }
 
-std::size_t LogFile::append(const Commit& commit, const std::function<Commit()>& preamble, bool last) {
+void LogFile::check_segment() {
+  const auto path = file_->locate();
+  if (path && file_->known_size().value_or(segment_size_) >= segment_size_) {
+    const std::lock_guard lock(mutex_);
+    folder_ = path->substr(0, path->rfind('/'));
+    return;
+  }
+  const std::string lost = file_->path();
+  has_lost_records_ = true;
+  set_file(file_, nullptr);
+  warnings_.fault({Warnings::Topic::lost_log}, lost + " was deleted or replaced, and what it held is lost");
+}
+
+void LogFile::append_notes() {
+  try {
+    // Readers take a file that lacks its first notes for none, and then read the log's.
+    if (!notes_file_ || !notes_file_->locate()) {
+      os::remove_file(name_.notes_path(folder_));
+      set_file(notes_file_, std::make_shared<os::File>(os::File::create(name_.notes_path(folder_))));
+    }
+    std::error_code error;
+    unwritten_notes_.erase(0, notes_file_->append(unwritten_notes_, error));
+    notes_are_synced_ = false;
+    if (error) throw std::system_error(error, "cannot write " + notes_file_->path());
+  } catch (const std::system_error& error) {
+    warnings_.storage_fault(error);
+  }
+}
+
+std::size_t LogFile::append(const Commit& commit, const std::vector<pb::CheckpointNote>& notes,
+                            const std::function<Commit()>& preamble, bool urgent) {
+  const auto has_segment = [&] {
+    return file_ || ((urgent || next_try_.passed()) && start_segment(preamble().bytes()));
+  };
+  if (file_) check_segment();
+  Commit framed(0);
+  for (const pb::CheckpointNote& note : notes) framed.add(note);
+  unwritten_notes_ += framed.bytes();
+  bool may_write = has_segment();
+  if (!unwritten_notes_.empty()) append_notes();
+
   std::size_t stored = 0;
-  for (int attempt = 0; attempt < 2 && stored < commit.bytes().size(); ++attempt) {
-    if (!file_ && !((last || next_try_.passed()) && start_segment(preamble().bytes()))) break;
+  for (int attempt = 0; may_write; may_write = ++attempt < 2 && stored < commit.bytes().size() && has_segment()) {
     std::error_code error;
     stored = commit.whole_chunks(stored + file_->append(commit.bytes().substr(stored), error));
-    if (error) fail("cannot write " + file_->path() + ": " + error.message());
+    segment_size_ = file_->known_size().value_or(0);
+    if (error) fail({error, "cannot write " + file_->path()});
   }
   return stored;
 }
 
 void LogFile::sync() {
-  std::unique_lock lock(file_mutex_);
-  const std::shared_ptr<os::File> file = file_;
-  const bool folder_is_synced = std::exchange(folder_is_synced_, true);
+  const bool notes_are_synced = notes_are_synced_.exchange(true);
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<os::File> files[] = {notes_are_synced ? nullptr : notes_file_, file_};
+  const std::string folder = std::exchange(folder_is_synced_, true) ? "" : folder_;
   lock.unlock();
-  if (!file) return;
   try {
-    file->sync();
-    if (!folder_is_synced) os::sync_folder(folder_);
+    for (const auto& file : files) {
+      if (file) file->sync();
+    }
+    if (!folder.empty()) os::sync_folder(folder);
   } catch (const std::system_error& error) {
-    warnings_.fault(Warnings::Topic::storage, error.what());
+    warnings_.storage_fault(error);
   }
 }
 

@@ -14,43 +14,59 @@
 
 namespace stepwatch::detail {
 
-/// One writer's append-only log. After a write error it goes on in a new segment.
+/// One writer's append-only log, and its file of checkpoint notes. After a write error, or if its file is deleted
+/// or replaced, the log goes on in a new segment. It follows a folder that is renamed.
 class LogFile {
  public:
-  /// Creates the folder, or reports why not.
-  LogFile(std::string folder, WriterName name, Warnings& warnings);
+  LogFile(std::string folder, WriterName name, Warnings& warnings)
+      : name_(name), warnings_(warnings), folder_(std::move(folder)) {}
 
-  /// Creates the first segment, or reports why not. Readers see the writer from then on.
+  /// Creates the folder and the first segment, or reports why not. Readers see the writer from then on.
   void start() { start_segment(""); }
 
-  [[nodiscard]] const std::string& folder() const noexcept { return folder_; }
+  /// Any thread may ask these.
+  [[nodiscard]] std::string folder() const;
   [[nodiscard]] WriterName name() const noexcept { return name_; }
-  /// Segments are numbered below this. Any thread may ask.
-  [[nodiscard]] unsigned segments() const noexcept { return next_segment_; }
+  /// The numbers that its segments may have.
+  [[nodiscard]] std::vector<unsigned> segments() const;
+  /// Whether a segment was deleted or replaced.
+  [[nodiscard]] bool has_lost_records() const noexcept { return has_lost_records_; }
 
   /// Returns how many of the commit's bytes are stored, in whole chunks. A new segment starts with what
-  /// `preamble` gives. While segments keep failing, only a `last` commit tries before the next is due.
-  std::size_t append(const Commit& commit, const std::function<Commit()>& preamble, bool last);
+  /// `preamble` gives. While segments keep failing, only an `urgent` commit tries before the next is due.
+  /// The notes are written first, and are tried again at each append until they are stored.
+  std::size_t append(const Commit& commit, const std::vector<pb::CheckpointNote>& notes,
+                     const std::function<Commit()>& preamble, bool urgent);
 
   /// May be called beside `append`.
   void sync();
 
  private:
   bool start_segment(std::string_view preamble);
-  void fail(const std::string& what);
+  void check_segment();
+  void append_notes();
+  void fail(const std::system_error& error);
+  void set_file(std::shared_ptr<os::File>& which, std::shared_ptr<os::File> file);
 
-  std::string folder_;
-  WriterName name_;
+  const WriterName name_;
   Warnings& warnings_;
   std::atomic<unsigned> next_segment_{0};
+  std::atomic<bool> has_lost_records_{false};
+  /// As the file system last gave it.
+  std::uint64_t segment_size_ = 0;
+  std::string unwritten_notes_;
   std::chrono::seconds pause_{0};
   os::Deadline next_try_{{}};
   /// Passes once the segment has worked for long enough that a new fault is a new story.
   os::Deadline settled_{{}};
 
-  std::mutex file_mutex_;
+  /// For other threads' reads of the rest, and the writer's changes to it.
+  mutable std::mutex mutex_;
+  std::string folder_;
   std::shared_ptr<os::File> file_;
+  std::shared_ptr<os::File> notes_file_;
   bool folder_is_synced_ = false;
+  std::atomic<bool> notes_are_synced_{true};
 };
 
 }  // namespace stepwatch::detail

@@ -14,10 +14,10 @@ constexpr bool holds(std::uint64_t entry, std::uint64_t hash) noexcept { return 
 
 NameTable::NameTable(Recorder& recorder, RingHeader& ring, Warnings& warnings)
     : recorder_(recorder), ring_(ring), warnings_(warnings) {
-  static_assert(no_name == 0 && training_group == 1 && note::checkpoint_size_id == 2);
+  static_assert(no_name == 0 && training_group == 1 && note::Direct::measured == note::Direct{2});
   id("", Use::main);
   id("training", Use::main);
-  id(note::checkpoint_size, Use::main);
+  for (const std::string_view name : note::direct_names) id(name, Use::main);
 }
 
 std::atomic<std::uint64_t>& NameTable::slot_for(std::uint64_t hash) const noexcept {
@@ -34,12 +34,7 @@ std::optional<NameId> NameTable::id(std::string_view name, Use use) noexcept {
     return static_cast<NameId>(entry);
   }
   const auto added = name.size() <= max_name_bytes ? add(name, hash, use) : std::nullopt;
-  if (!added) {
-    warnings_.warn(Warnings::Topic::limit,
-                   name.size() > max_name_bytes
-                       ? "a name is longer than 4,096 bytes; its records are dropped"
-                       : "the table of names is full (32,768 names or 1 MiB); records with new names are dropped");
-  }
+  if (!added) warnings_.warn_of(name.size() > max_name_bytes ? Drop::long_name : Drop::too_many_names);
   return added;
 }
 

@@ -1,6 +1,5 @@
 #include "runtime/progress_line.hpp"
 
-#include "os/process.hpp"
 #include "text/units.hpp"
 
 namespace stepwatch::detail {
@@ -52,16 +51,16 @@ std::chrono::milliseconds ProgressLine::interval() const noexcept {
 void ProgressLine::update(const Summary& summary) {
   const bool running = summary.status == RunState::running;
   std::string line = running || drawn_ ? describe_progress(summary, coloured_) : "";
-  if (line.empty()) return;
+  if (line.empty() || !os::StandardError::is_ready()) return;
   drawn_ = true;
   if (!terminal_) {
     line.append(running ? "" : "  ").append(running ? "" : to_string(summary.status));
-    return os::write_stderr(std::string("stepwatch: ").append(line).append("\n"));
+    return error_.write(std::string("stepwatch: ").append(line).append("\n"));
   }
   // With wrapping off, a narrow terminal cuts the line instead of scrolling.
   std::string drawing(erase_line);
   if (running) drawing.append("\x1b[?7l").append(line).append(" \x1b[?7h");
-  os::write_stderr(drawing);
+  error_.write(drawing);
 }
 
 }  // namespace stepwatch::detail

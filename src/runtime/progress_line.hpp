@@ -3,6 +3,7 @@
 #include <chrono>
 #include <string>
 
+#include "os/process.hpp"
 #include "stepwatch/sink.hpp"
 
 namespace stepwatch::detail {
@@ -19,6 +20,7 @@ class ProgressLine final : public Sink {
   void update(const Summary& summary) override;
 
  private:
+  os::StandardError error_;
   bool terminal_;
   bool coloured_;
   bool drawn_ = false;

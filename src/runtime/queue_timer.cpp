@@ -30,10 +30,10 @@ QueueTimer::QueueTimer(std::shared_ptr<void> owner, RingRecorder& recorder, Warn
 }
 
 bool QueueTimer::lock(const os::Deadline* deadline) noexcept {
-  if (holder_.load(std::memory_order_relaxed) == thread_key()) return false;
+  if (holder_.load(std::memory_order_relaxed) == thread_key()) return warnings_.note(Drop::timer_busy);
   if (!mutex_.try_lock() &&
       !os::poll_until(deadline != nullptr ? *deadline : os::Deadline(deadline_), [&] { return mutex_.try_lock(); }))
-    return false;
+    return warnings_.note(Drop::timer_busy);
   holder_.store(thread_key(), std::memory_order_relaxed);
   return true;
 }
@@ -57,10 +57,15 @@ void QueueTimer::locked(const Work& work, const os::Deadline* deadline) noexcept
   if (problem) stop();
   unlock();
   if (problem)
-    warnings_.fault(Warnings::Topic::queue, "device time on " + suffix_.substr(1) + " ends here: " + *problem);
+    warnings_.fault({Warnings::Topic::queue, blank_.thread},
+                    "device time on " + suffix_.substr(1) + " ends here: " + *problem);
 }
 
-bool QueueTimer::has_room() const noexcept { return marked_ - collected_ + open_.size() + 2 <= marks_.size(); }
+bool QueueTimer::has_room() const noexcept {
+  return marked_ - collected_ + open_.size() + 2 <= marks_.size() || warnings_.note(Drop::device_behind);
+}
+
+bool QueueTimer::can_open() const noexcept { return open_.size() < max_open || warnings_.note(Drop::device_spans); }
 
 QueueTimer::Interval* QueueTimer::find_open(std::uint64_t id) noexcept {
   const auto found = std::ranges::find(open_, id, &Interval::id);
@@ -74,8 +79,7 @@ std::uint64_t QueueTimer::mark(std::uint64_t ends, std::optional<std::string_vie
   const auto name_with = [&](std::string_view suffix) -> std::string_view {
     return name_buffer_.assign(begins->substr(0, max_name_bytes)).append(suffix);
   };
-  const auto name =
-      begins && has_room() && open_.size() < max_open ? recorder_.name_id(name_with(suffix_)) : std::nullopt;
+  const auto name = begins && has_room() && can_open() ? recorder_.name_id(name_with(suffix_)) : std::nullopt;
   if (begins && !name) recorder_.refuse(CallKind::span);
   if (Interval* const ending = find_open(ends)) {
     ending->untimed ? recorder_.end_untimed(*ending->untimed) : void(mark.ends = *ending);
@@ -104,7 +108,7 @@ void QueueTimer::collect() {
     Mark& mark = marks_[collected_ % marks_.size()];
     if (!mark.slot) {
       std::erase_if(started_, [&](const Started& started) { return started.id == mark.ends.id; });
-      recorder_.refuse(CallKind::span);
+      recorder_.refuse(CallKind::span, Drop::queue_refused);
       continue;
     }
     const auto elapsed = queue_->elapsed(last_finished_slot_.value_or(*mark.slot), *mark.slot);
@@ -126,8 +130,7 @@ void QueueTimer::collect_end(Interval& interval) {
   row.start_ns = started->device_ns + offset_ns_;
   row.duration = device_ns_ - started->device_ns;
   row.children_ns = std::min(started->children_ns, row.duration);
-  row.total_flops = started->inner_flops;
-  if (row.flops) (row.total_flops = {})[static_cast<std::size_t>(row.precision)] = *row.flops;
+  if (!row.flops) row.total_flops = started->inner_flops;
 
   // A phase stands for itself wherever it lies, so a span around phases is only shown.
   const bool is_inner = !interval.is_phase && started != started_.begin() && !std::prev(started)->holds_phase;
@@ -165,9 +168,10 @@ void QueueTimer::set_flops(std::uint64_t span, double count, Precision precision
   locked([&] {
     Interval* const interval = find_open(span);
     if (interval == nullptr) return;
-    if (!is_amount(count)) return recorder_.refuse(CallKind::other);
+    if (!is_amount(count)) return recorder_.refuse(CallKind::other, Drop::senseless_amount);
     interval->row.flops = interval->row.flops.value_or(0) + count;
     interval->row.precision = static_cast<Precision>(static_cast<unsigned>(precision) % precision_count);
+    interval->row.total_flops[static_cast<std::size_t>(interval->row.precision)] += count;
   });
 }
 
@@ -192,7 +196,9 @@ void QueueTimer::log(std::string_view name, DeviceAddress source, std::size_t by
     collect();
     const auto name_id = has_room() ? recorder_.name_id(name) : std::nullopt;
     const std::int64_t host_ns = os::monotonic_ns();
-    if (!name_id || source.base == nullptr || !queue_->fetch(next_slot_, source, bytes)) return;
+    if (!name_id) return;
+    if (source.base == nullptr || !queue_->fetch(next_slot_, source, bytes))
+      return void(warnings_.note(Drop::queue_refused));
     marks_[marked_++ % marks_.size()] = {
         .slot = std::exchange(next_slot_, (next_slot_ + 1) % DeviceQueue::slots),
         .host_ns = host_ns,
@@ -237,7 +243,11 @@ void QueueTimer::finish(const os::Deadline& deadline) noexcept {
   };
   locked(end_all, &deadline);
   flush(deadline);
-  locked([&] { stop(); }, &deadline);
+  const auto give_up = [&] {
+    if (collected_ != marked_) warnings_.note(Drop::device_unfinished);
+    stop();
+  };
+  locked(give_up, &deadline);
 }
 
 void QueueTimer::close() noexcept {

@@ -81,7 +81,9 @@ class QueueTimer final : public QueueRecorder {
   /// Runs `work` under the lock while the timer works. An exception stops it.
   template <class Work>
   void locked(const Work& work, const os::Deadline* deadline = nullptr) noexcept;
+  /// If not, these note why.
   [[nodiscard]] bool has_room() const noexcept;
+  [[nodiscard]] bool can_open() const noexcept;
   [[nodiscard]] Interval* find_open(std::uint64_t id) noexcept;
   /// Either may be absent. Returns the id of the interval that began, or 0.
   std::uint64_t mark(std::uint64_t ends, std::optional<std::string_view> begins, Activity activity, bool is_phase);

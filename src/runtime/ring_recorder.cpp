@@ -12,16 +12,27 @@ namespace {
 
 constexpr std::int64_t after(std::int64_t step) noexcept { return step == INT64_MAX ? step : step + 1; }
 
+constexpr bool is_flops(std::uint32_t counter) noexcept {
+  return counter >= static_cast<std::uint32_t>(Counter::flops);
+}
+
+/// Keeps rows from before and after a rollback apart in time, which is stored to the microsecond.
+void let_time_pass() noexcept {
+  for (const os::Deadline margin(std::chrono::microseconds(20)); !margin.passed();) {
+  }
+}
+
 }  // namespace
 
 RingRecorder::RingRecorder(RingFile& ring, Writer& writer, const RunClock& clock, Warnings& warnings,
-                           const Options& options, os::Signal& started_over)
+                           const Options& options, os::Signal& first_step)
     : ring_(ring),
       clock_(clock),
+      writer_(writer),
       warnings_(warnings),
-      started_over_signal_(started_over),
+      first_step_signal_(first_step),
       name_table_(*this, ring.header(), warnings),
-      pool_(*this, ring, name_table_, writer, options, clock.uses_counter()),
+      pool_(*this, ring, name_table_, writer, warnings, options, clock.uses_counter()),
       training_lane_(&pool_.nobodys()) {}
 
 void RingRecorder::open(std::weak_ptr<void> owner) noexcept {
@@ -29,8 +40,10 @@ void RingRecorder::open(std::weak_ptr<void> owner) noexcept {
   if (ThreadLane* const lane = pool_.mine()) training_lane_ = lane;
 }
 
-void RingRecorder::refuse(CallKind kind) const noexcept {
-  if (is_open()) ring_.count_refused(kind);
+void RingRecorder::refuse(CallKind kind, std::optional<Drop> cause) const noexcept {
+  if (!is_open()) return;
+  if (cause) warnings_.note(*cause);
+  ring_.refused(kind).fetch_add(1, std::memory_order_relaxed);
 }
 
 bool RingRecorder::push_timed(std::uint32_t tag, std::initializer_list<std::uint64_t> operands,
@@ -67,15 +80,16 @@ StepHandle RingRecorder::begin_step(std::optional<std::int64_t> number) noexcept
   StepHandle step{.number = number ? last_step_ = *number : ++last_step_};
   if (!is_open()) return step;
   if (open_step_ != 0) end_timed_phase();
+  push_held_counts();
   ThreadLane* const lane = pool_.mine();
   step = {this, lane != nullptr ? lane : &pool_.nobodys(), ++serials_, step.number};
   ++guards_;
   // A locked instruction waits for every earlier store, and those to the ring often miss the caches.
   const bool is_first = latest_step_.load(std::memory_order_relaxed) == 0;
   latest_step_.store(step.serial, std::memory_order_release);
-  if (is_first && step.number <= 1) {
-    started_over_ = true;
-    started_over_signal_.raise();
+  if (is_first && !is_resuming_) {
+    unresumed_start_ = step.number;
+    first_step_signal_.raise();
   }
   (training_lane_ == step.lane ? step.lane : training_lane_.exchange(step.lane))
       ->open_step.store(0, std::memory_order_relaxed);
@@ -91,7 +105,9 @@ StepHandle RingRecorder::begin_step(std::optional<std::int64_t> number) noexcept
       __builtin_prefetch(&ring.records[(ring.next() + ahead) & ring.mask], 1);
     step.lane->open_step.store(step.serial | (timers_.time_phases() ? timed_step : 0), std::memory_order_relaxed);
     dropping_steps_.store(false, std::memory_order_relaxed);
+    if (is_resuming_.load(std::memory_order_relaxed) && is_resuming_.exchange(false)) writer_.wake();
   } else {
+    step.is_dropped = true;
     step.begin_ticks = clock_.ticks();
     refuse(CallKind::step);
     if (!dropping_steps_.exchange(true))
@@ -105,8 +121,13 @@ void RingRecorder::end_step(const StepHandle& step) noexcept {
   if (std::uint64_t serial = step.serial; open_step_.compare_exchange_strong(serial, 0)) {
     step.lane->open_step.store(0, std::memory_order_relaxed);
     end_timed_phase();
+    push_held_counts();
     if (!push_timed(make_tag(RecordKind::step_end), {}, Headroom::end)) refuse(CallKind::other);
   }
+}
+
+void RingRecorder::release_step(const StepHandle& step) noexcept {
+  end_step(step);
   --guards_;
 }
 
@@ -119,18 +140,33 @@ void RingRecorder::set_paused(bool paused) noexcept {
 }
 
 void RingRecorder::resume_from(std::int64_t step) noexcept {
-  last_step_ = step;
+  const std::int64_t before = last_step_.exchange(step);
+  if (latest_step_ != 0 && before > step) highest_abandoned_ = std::max(highest_abandoned_.load(), before);
   if (open_step_ == 0) span_step = after(step);
+  if (step <= 0 && !has_found_checkpoint_ && latest_step_ == 0) return;
+  let_time_pass();
+  if (!push_timed(make_tag(RecordKind::resume), {static_cast<std::uint64_t>(after(step))}, Headroom::totals))
+    refuse(CallKind::other);
+  let_time_pass();
+  is_resuming_ = true;
+}
+
+bool RingRecorder::admit_checkpoint(std::int64_t step) noexcept {
+  if (step > last_step_ && step <= highest_abandoned_) return false;
+  if (is_resuming_ && latest_step_ != 0)
+    push_timed(make_tag(RecordKind::resume, 0, confirms_rollback), {}, Headroom::totals);
+  return true;
 }
 
 void RingRecorder::begin_phase(const StepHandle& step, std::string_view name, Activity activity) noexcept {
   if (!is_open()) return;
-  const auto id = open_step_ == step.serial ? name_id(name) : std::nullopt;
+  const bool is_open_step = open_step_ == step.serial;
+  const auto id = is_open_step ? name_id(name) : std::nullopt;
   if (id && push_timed(make_tag(RecordKind::phase_begin, *id, static_cast<std::uint32_t>(activity)))) {
     if (timers_.time_phases()) timers_.change_phase(name, activity);
     return;
   }
-  refuse(CallKind::phase);
+  refuse(CallKind::phase, is_open_step || step.is_dropped ? std::nullopt : std::optional(Drop::phase_of_ended_step));
   end_phase(step);  // Or the phase before would be charged for this one.
 }
 
@@ -150,16 +186,47 @@ void RingRecorder::leave_inline_phases() noexcept {
   if (serial != 0) training_lane_.load()->open_step.compare_exchange_strong(serial, serial | timed_step);
 }
 
-void RingRecorder::count(const StepHandle& step, std::uint32_t counter, std::uint64_t amount) noexcept {
-  const bool is_flops = counter >= static_cast<std::uint32_t>(Counter::flops);
-  const bool sound = is_flops ? is_amount(std::bit_cast<double>(amount)) : static_cast<std::int64_t>(amount) >= 0;
-  ThreadLane* const lane = sound && open_step_ == step.serial ? pool_.mine() : nullptr;
+bool RingRecorder::push_count(ThreadLane& lane, bool is_steps_lane, std::uint32_t counter, std::uint64_t amount,
+                              Headroom headroom) noexcept {
   // From another thread, a timed record before it puts the count in its place among the steps.
-  const std::uint64_t records = lane == step.lane ? 1 : 2;
-  if (lane == nullptr || !pool_.main_has_room(*lane, records)) return refuse(CallKind::other);
-  const std::uint64_t position = lane->main.next();
-  if (records == 2) lane->main.write(position, make_tag(RecordKind::order), clock_.ticks());
-  lane->main.push(position + records - 1, make_tag(RecordKind::count, 0, counter & 0xFFU), amount);
+  const std::uint64_t records = is_steps_lane ? 1 : 2;
+  if (!pool_.main_has_room(lane, records, headroom)) return false;
+  const std::uint64_t position = lane.main.next();
+  if (records == 2) lane.main.write(position, make_tag(RecordKind::order), clock_.ticks());
+  lane.main.push(position + records - 1, make_tag(RecordKind::count, 0, counter & 0xFFU), amount);
+  return true;
+}
+
+void RingRecorder::count(const StepHandle& step, std::uint32_t counter, std::uint64_t amount) noexcept {
+  const bool sound =
+      is_flops(counter) ? is_amount(std::bit_cast<double>(amount)) : static_cast<std::int64_t>(amount) >= 0;
+  if (!sound) return refuse(CallKind::other, Drop::senseless_amount);
+  ThreadLane* const lane = step.is_dropped ? nullptr : pool_.mine();
+  if (lane != nullptr && push_count(*lane, lane == step.lane, counter, amount, Headroom::ordinary)) return;
+  refuse(CallKind::other);
+  if (is_open() && !step.is_dropped && counter < held_counts_.size()) hold_count(counter, amount);
+}
+
+void RingRecorder::hold_count(std::uint32_t counter, std::uint64_t amount) noexcept {
+  const auto sum = [&](std::uint64_t held) {
+    return is_flops(counter) ? std::bit_cast<std::uint64_t>(std::bit_cast<double>(held) + std::bit_cast<double>(amount))
+                             : held + amount;
+  };
+  for (std::uint64_t held = 0; !held_counts_[counter].compare_exchange_weak(held, sum(held));) {
+  }
+  ++held_calls_;
+}
+
+void RingRecorder::push_held_counts() noexcept {
+  if (held_calls_.load(std::memory_order_relaxed) == 0) return;
+  ThreadLane* const lane = pool_.mine();
+  if (lane == nullptr || !pool_.main_has_room(*lane, 2 * held_counts_.size(), Headroom::totals)) return;
+  const std::uint64_t calls = held_calls_.exchange(0);
+  for (std::uint32_t counter = 0; counter < held_counts_.size(); ++counter) {
+    if (const std::uint64_t amount = held_counts_[counter].exchange(0); amount != 0)
+      push_count(*lane, false, counter, amount, Headroom::totals);
+  }
+  ring_.refused(CallKind::other) -= calls;
 }
 
 void RingRecorder::log(const StepHandle& step, std::string_view name, RawValue value, double weight) noexcept {
@@ -196,7 +263,7 @@ void RingRecorder::report(ValueRole role, std::string_view group, std::int64_t s
 
 void RingRecorder::push_value(const ValueContext& context, std::optional<NameId> name, RawValue value) noexcept {
   const bool too_long = value.text.size() > max_text_bytes;
-  if (too_long) warnings_.warn(Warnings::Topic::limit, "a string is longer than 64 KiB; it is dropped");
+  if (too_long) warnings_.warn_of(Drop::long_text);
   ThreadLane* const lane = name && context.group && !too_long ? pool_.mine() : nullptr;
   if (lane == nullptr || !pool_.main_has_room(*lane, 1 + long_value_operands + (value.text.size() + 7) / 8)) {
     return refuse(context.role == ValueRole::metric ? CallKind::metric : CallKind::other);

@@ -14,9 +14,9 @@ namespace stepwatch::detail {
 /// Puts into the rings every call that the inline path does not.
 class RingRecorder final : public Recorder {
  public:
-  /// Raises `started_over` if the attempt's first step is numbered 1 or less.
+  /// Raises `first_step` at the attempt's first step.
   RingRecorder(RingFile& ring, Writer& writer, const RunClock& clock, Warnings& warnings, const Options& options,
-               os::Signal& started_over);
+               os::Signal& first_step);
 
   /// The caller counts as the training thread until another one begins an epoch or a step.
   void open(std::weak_ptr<void> owner) noexcept;
@@ -30,12 +30,19 @@ class RingRecorder final : public Recorder {
   [[nodiscard]] bool is_open() const noexcept { return pool_.is_open(); }
   /// While a guard lives, so must this object.
   [[nodiscard]] bool has_guards() const noexcept { return guards_ != 0 || pool_.has_open_spans(); }
-  [[nodiscard]] bool started_over() const noexcept { return started_over_; }
+  /// Whether its first step was at most this one, and followed no `resume_from`.
+  [[nodiscard]] bool began_afresh_by(std::int64_t step) const noexcept { return unresumed_start_ <= step; }
+  /// Without this, a `resume_from(0)` is a loop's way to start afresh.
+  void found_checkpoint() noexcept { has_found_checkpoint_ = true; }
+  /// For a checkpoint, which shows that training goes on from a `resume_from` before any step does.
+  /// False if its step is one that a rollback has abandoned, as when a save in the background ends late.
+  bool admit_checkpoint(std::int64_t step) noexcept;
 
   EpochHandle begin_epoch(std::int64_t number) noexcept override;
   void end_epoch(std::uint64_t serial) noexcept override;
   StepHandle begin_step(std::optional<std::int64_t> number) noexcept override;
   void end_step(const StepHandle& step) noexcept override;
+  void release_step(const StepHandle& step) noexcept override;
   void count_cache_lookup(bool hit) noexcept override;
   void set_paused(bool paused) noexcept override;
   void resume_from(std::int64_t step) noexcept override;
@@ -74,7 +81,8 @@ class RingRecorder final : public Recorder {
   [[nodiscard]] bool is_in_step() const noexcept { return open_step_ != 0; }
   [[nodiscard]] std::uint64_t ticks() const noexcept { return clock_.ticks(); }
   std::optional<NameId> name_id(std::string_view name) noexcept { return name_table_.id(name, NameTable::Use::main); }
-  void refuse(CallKind kind) const noexcept;
+  /// Without a cause, whatever failed has noted it.
+  void refuse(CallKind kind, std::optional<Drop> cause = {}) const noexcept;
   void push_value(const ValueContext& context, std::optional<NameId> name, RawValue value) noexcept;
   void record(const QueueSpan& span) noexcept;
   void end_untimed(SpanHandle span) noexcept {
@@ -89,6 +97,10 @@ class RingRecorder final : public Recorder {
   bool push_timed(std::uint32_t tag, std::initializer_list<std::uint64_t> operands = {},
                   Headroom headroom = Headroom::ordinary) noexcept;
   void end_timed_phase() noexcept;
+  bool push_count(ThreadLane& lane, bool is_steps_lane, std::uint32_t counter, std::uint64_t amount,
+                  Headroom headroom) noexcept;
+  void hold_count(std::uint32_t counter, std::uint64_t amount) noexcept;
+  void push_held_counts() noexcept;
   /// Reserves room in the detail ring, after naming the step and the thread there if they have changed.
   bool prepare_detail(ThreadLane& lane, std::int64_t step, std::uint64_t records) noexcept;
   SpanHandle push_span(ThreadLane* lane, std::optional<NameId> name, const SpanStart& start) noexcept;
@@ -96,8 +108,9 @@ class RingRecorder final : public Recorder {
 
   RingFile& ring_;
   const RunClock& clock_;
+  Writer& writer_;
   Warnings& warnings_;
-  os::Signal& started_over_signal_;
+  os::Signal& first_step_signal_;
   NameTable name_table_;
   LanePool pool_;
   TimerList timers_;
@@ -112,10 +125,17 @@ class RingRecorder final : public Recorder {
   std::atomic<std::uint64_t> open_epoch_{0};
   std::atomic<Lane*> training_lane_;
   std::atomic<bool> dropping_steps_{false};
-  std::atomic<bool> started_over_{false};
+  std::atomic<std::int64_t> unresumed_start_{INT64_MAX};
   std::atomic<std::uint32_t> open_activities_{0};
   /// Live guards of epochs, steps and activity spans. Lanes count their other spans themselves.
   std::atomic<std::uint64_t> guards_{0};
+  std::atomic<bool> has_found_checkpoint_{false};
+  std::atomic<bool> is_resuming_{false};
+  std::atomic<std::int64_t> highest_abandoned_{INT64_MIN};
+  /// Counts that found no room wait here for the step's end, or a full ring would lower the rates. Until then
+  /// their calls count as dropped.
+  std::atomic<std::uint64_t> held_calls_{0};
+  std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::attention)> held_counts_{};
 };
 
 }  // namespace stepwatch::detail

@@ -60,10 +60,12 @@ void RingRecorder::describe_span(SpanHandle span, SpanAttribute attribute, std::
   const std::span operands(given.values, given.count);
   if (span.activity_parts == in_main) return;  // The span itself was dropped, and counted.
   auto& lane = static_cast<ThreadLane&>(*span.lane);
-  const bool sound = argument >> 48U == 0 && operands.size() <= max_dimensions &&
-                     (attribute != SpanAttribute::flops || is_amount(std::bit_cast<double>(operands[0])));
-  if (!sound || !lane.belongs_to_caller() || !pool_.reserve_detail(lane, 1 + operands.size()))
-    return refuse(CallKind::other);
+  if (argument >> 48U != 0 || operands.size() > max_dimensions)
+    return refuse(CallKind::other, Drop::senseless_description);
+  if (attribute == SpanAttribute::flops && !is_amount(std::bit_cast<double>(operands[0])))
+    return refuse(CallKind::other, Drop::senseless_amount);
+  if (!lane.belongs_to_caller()) return refuse(CallKind::other, Drop::described_elsewhere);
+  if (!pool_.reserve_detail(lane, 1 + operands.size())) return refuse(CallKind::other);
   const Ring ring = lane.detail;
   std::uint64_t position = ring.next();
   // Between real operations the ring has left the caches, and the next few lines are needed soon.
@@ -135,7 +137,8 @@ SpanHandle RingRecorder::begin_span(std::string_view name, const SpanStart& star
 
   // Its time goes through the main ring, where a flood of spans can't push it out.
   const std::uint32_t id = span.lane != nullptr ? span.id : static_cast<std::uint32_t>(++serials_) | ~span_id_mask;
-  if (++open_activities_ > max_open_activities ||
+  const bool may_open = ++open_activities_ <= max_open_activities || warnings_.note(Drop::too_many_activities);
+  if (!may_open ||
       !push_timed(make_tag(RecordKind::activity_begin, *stored_name, static_cast<std::uint32_t>(*start.activity)),
                   {activity_id(*lane, id)})) {
     --open_activities_;

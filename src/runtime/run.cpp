@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "runtime/attempt.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/registry.hpp"
 
@@ -43,40 +44,22 @@ void check_arguments(std::string_view folder, const Options& options) {
   }
 }
 
-/// Also makes the paths absolute.
-void apply_environment(Options& options) {
-  if (const std::string text = detail::os::environment("STEPWATCH_PROGRESS"); !text.empty()) {
-    check(text == "on" || text == "off", "STEPWATCH_PROGRESS must be on or off");
-    options.progress = text == "on";
-  }
-  if (const std::string text = detail::os::environment("STEPWATCH_PEAK_FLOPS"); !text.empty()) {
-    double& peak = options.peak_flops.emplace();
-    check(detail::parse_whole_text(text, peak) && detail::is_amount(peak) && peak > 0,
-          "STEPWATCH_PEAK_FLOPS must be a positive number of FLOP/s, such as 989e12");
-  }
-  for (const auto& [name, path] :
-       {std::pair("STEPWATCH_TENSORBOARD", &options.tensorboard), {"STEPWATCH_PROMETHEUS", &options.prometheus}}) {
-    if (const std::string text = detail::os::environment(name); !text.empty()) *path = text == "off" ? "" : text;
-    if (!path->empty()) *path = detail::os::absolute_path(*path);
-  }
-}
-
 detail::LiveView* view_of(detail::Attempt* attempt) { return attempt != nullptr ? attempt->view() : nullptr; }
 
 }  // namespace
 
 Run::Run(detail::PathArgument folder, Options options) {
   check_arguments(folder.path, options);
-  if (detail::os::environment("STEPWATCH") == "off") {
-    unrecorded_folder_ = detail::os::absolute_path(std::string(folder.path));
+  std::string path = detail::os::absolute_path(std::string(folder.path));
+  if (detail::is_switched_off()) {
+    unrecorded_folder_ = std::move(path);
     unrecorded_rank_ = detail::find_launch(options).rank;
     return;
   }
-  apply_environment(options);
-  const auto attempt =
-      std::make_shared<detail::Attempt>(detail::os::absolute_path(std::string(folder.path)), std::move(options));
+  const std::vector<std::string> warnings = detail::apply_environment(path, options);
+  const auto attempt = std::make_shared<detail::Attempt>(std::move(path), std::move(options));
+  attempt->start(warnings);
   detail::register_attempt(attempt);
-  attempt->start();
   attempt_ = attempt.get();
   recorder_ = &attempt->recorder();
 }
@@ -86,6 +69,7 @@ Run& Run::operator=(Run&& other) noexcept {
   std::swap(attempt_, taken.attempt_);
   std::swap(recorder_, taken.recorder_);
   unrecorded_step_ = taken.unrecorded_step_.load();
+  cancel_requested_ = taken.cancel_requested_.load();
   unrecorded_folder_ = std::move(taken.unrecorded_folder_);
   unrecorded_rank_ = taken.unrecorded_rank_;
   return *this;
@@ -110,7 +94,7 @@ RuntimeMetrics Run::runtime_metrics() const {
 
 TrainMetrics Run::train_metrics() const {
   detail::LiveView* const view = view_of(attempt_);
-  return view != nullptr ? view->work().train() : TrainMetrics{};
+  return view == nullptr ? TrainMetrics{} : view->has_rolled_back() ? summary().train : view->work().train();
 }
 
 TPUStats Run::tpu_stats() const {
@@ -123,9 +107,7 @@ StepStats Run::step_stats(std::int64_t step) const {
 }
 
 Summary Run::summary() const {
-  detail::LiveView* const view = view_of(attempt_);
-  if (view != nullptr) attempt_->await_keeper();
-  return view != nullptr ? view->summary() : Summary{.runtime = runtime_metrics()};
+  return view_of(attempt_) != nullptr ? attempt_->summary() : Summary{.runtime = runtime_metrics()};
 }
 
 void detail::RunAccess::add_sink(Run& run, std::shared_ptr<Sink> sink) {

@@ -55,18 +55,16 @@ void Run::runner_state(std::string_view state) noexcept {
 }
 
 void Run::checkpoint(detail::PathArgument path, std::optional<std::int64_t> step) noexcept {
-  add_note(attempt_, detail::note::checkpoint, step.value_or(current_step()),
-           [&] { return detail::note::stored_path(path.path, attempt_->folder()); });
+  if (attempt_ != nullptr) attempt_->add_checkpoint_note(step.value_or(current_step()), path.path, false);
 }
 
 bool Run::checkpoint_deleted(detail::PathArgument path) noexcept {
-  add_note(attempt_, detail::note::checkpoint_deleted, current_step(),
-           [&] { return detail::note::stored_path(path.path, attempt_->folder()); });
-  return flush();
+  return attempt_ == nullptr || attempt_->add_checkpoint_note(current_step(), path.path, true);
 }
 
 void Run::cancel(std::string_view reason) noexcept {
-  add_note(attempt_, detail::note::cancel, current_step(), [&] { return reason; });
+  if (attempt_ != nullptr) attempt_->cancel(reason);
+  cancel_requested_ = true;
 }
 
 void Run::early_exit(ExitedReason reason) noexcept {
@@ -79,10 +77,11 @@ std::optional<Checkpoint> Run::latest_checkpoint() const { return find_checkpoin
 std::optional<Checkpoint> Run::best_checkpoint() const { return find_checkpoint(true); }
 
 std::optional<Checkpoint> Run::find_checkpoint(bool best) const {
-  if (attempt_ != nullptr) return attempt_->find_checkpoint(best);
+  const auto lookup = best ? detail::Lookup::best : detail::Lookup::latest;
+  if (attempt_ != nullptr) return attempt_->find_checkpoint(lookup);
   // Under STEPWATCH=off a program must still find what it saved while it was recorded.
   return unrecorded_folder_.empty() ? std::nullopt
-                                    : detail::read_checkpoint(unrecorded_folder_, unrecorded_rank_, best);
+                                    : detail::find_checkpoint(unrecorded_folder_, unrecorded_rank_, lookup).checkpoint;
 }
 
 Trial Run::trial() const { return summary().trial; }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "fold/row_feeder.hpp"
+#include "runtime/kept_figures.hpp"
 #include "runtime/live_view.hpp"
 #include "runtime/log_file.hpp"
 #include "runtime/warnings.hpp"
@@ -18,18 +19,20 @@ class SinkRunner {
     std::string name;
     std::chrono::milliseconds interval{1000};
     bool wants_rows = true;
+    /// Tells its warnings from other sinks'.
+    std::size_t number = 0;
   };
 
-  SinkRunner(std::shared_ptr<Sink> sink, Settings settings, const LogFile& log, LiveView& view, Warnings& warnings);
+  SinkRunner(std::shared_ptr<Sink> sink, Settings settings, const LogFile& log, LiveView& view, KeptFigures& kept,
+             Warnings& warnings);
 
   /// `owner` keeps the references above alive.
   void start(std::shared_ptr<void> owner);
   /// Asks for the last round. Call it once the log is complete.
   void stop() noexcept;
-  /// Warns if the sink is still busy at the deadline; it then gets no further call.
-  void finish(const os::Deadline& deadline);
-  /// Lets it end by itself.
-  void let_go() noexcept { thread_.finish(os::Deadline({})); }
+  /// Warns, and returns false, if the sink is still busy at the deadline. It then gets no further call.
+  bool finish(const os::Deadline& deadline);
+  [[nodiscard]] const os::BackgroundThread& thread() const noexcept { return thread_; }
 
  private:
   void run();
@@ -41,6 +44,7 @@ class SinkRunner {
   const Settings settings_;
   const LogFile& file_;
   LiveView& view_;
+  KeptFigures& kept_;
   Warnings& warnings_;
   WriterLog log_;
   RowFeeder feeder_;

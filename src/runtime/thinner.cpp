@@ -7,7 +7,6 @@
 namespace stepwatch::detail {
 namespace {
 
-constexpr std::size_t frame_overhead = 16;
 constexpr std::uint64_t first_period = 16;
 constexpr std::size_t remembered_samples = 32;
 /// Totals are written this often. Until then the ring file holds them, so a kill loses none.
@@ -94,7 +93,7 @@ void Thinner::restore_slow_steps(std::optional<std::int64_t> before, const Recal
 
 void Thinner::forget_restored(std::string_view lost_chunks, pb::State& state) {
   while (const auto payload = first_frame(lost_chunks)) {
-    lost_chunks.remove_prefix(payload->size() + frame_overhead);
+    lost_chunks.remove_prefix(payload->size() + frame_overhead_bytes);
     const pb::Chunk chunk = decode_chunk(*payload);
     if (chunk.kind != pb::ChunkKind::spans || !chunk.restored) continue;
     Events rows;

@@ -8,6 +8,7 @@ std::shared_ptr<QueueTimer> TimerList::add(const std::function<std::shared_ptr<Q
   const std::lock_guard lock(mutex_);
   const auto free = std::ranges::find(timers_, nullptr);
   if (free == timers_.end()) throw Error("a run takes at most 16 device timers at a time");
+  has_had_any_ = true;
   *free = make(static_cast<std::uint32_t>(free - timers_.begin()));
   phase_timers_ += (*free)->times_phases() ? 1 : 0;
   return *free;
@@ -35,6 +36,7 @@ void TimerList::change_phase(std::optional<std::string_view> name, Activity acti
 }
 
 void TimerList::finish(const os::Deadline& deadline) noexcept {
+  if (!os::lock_by(deadline, mutex_)) return;
   for (const auto& timer : all()) {
     if (timer) timer->finish(deadline);
   }

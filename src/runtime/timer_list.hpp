@@ -22,6 +22,7 @@ class TimerList {
   std::shared_ptr<QueueTimer> add(const std::function<std::shared_ptr<QueueTimer>(std::uint32_t)>& make);
   void remove(const QueueTimer& timer) noexcept;
 
+  [[nodiscard]] bool has_had_any() const noexcept { return has_had_any_; }
   [[nodiscard]] bool time_phases() const noexcept { return phase_timers_.load(std::memory_order_relaxed) != 0; }
   /// Ends the timed phase, and begins one if `name` is given and the activity is a device's.
   void change_phase(std::optional<std::string_view> name = {}, Activity activity = Activity::other) noexcept;
@@ -36,6 +37,7 @@ class TimerList {
   /// Recursive, because making a timer can warn, and a handler can close the run.
   std::recursive_mutex mutex_;
   Timers timers_;
+  std::atomic<bool> has_had_any_{false};
   std::atomic<unsigned> phase_timers_{0};
 };
 

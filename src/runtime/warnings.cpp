@@ -1,39 +1,64 @@
 #include "runtime/warnings.hpp"
 
-#include "os/process.hpp"
+#include <algorithm>
+#include <bit>
+
 #include "os/thread.hpp"
 #include "text/units.hpp"
 
 namespace stepwatch::detail {
+namespace {
 
-void Warnings::warn(Topic topic, std::string_view message) noexcept {
-  const unsigned bit = 1U << static_cast<unsigned>(topic);
-  if ((topics_used_.fetch_or(bit) & bit) != 0) return;
+constexpr std::ptrdiff_t max_warnings_of_topic = 32;
+
+}  // namespace
+
+bool Warnings::is_new(Cause cause) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count(told_, cause.topic, &Cause::topic) < max_warnings_of_topic && told_.insert(cause).second;
+}
+
+void Warnings::warn(Cause cause, std::string_view message) noexcept {
   try {
-    const std::lock_guard lock(handler_mutex_);
-    if (silenced_) return;
-    handler_ ? handler_(message) : os::write_stderr("stepwatch: " + text::printable(message) + '\n');
+    if (silenced_ || !is_new(cause)) return;
+    if (!handler_) return messenger_.send("stepwatch: " + text::printable(message) + '\n');
+    const auto lock = os::lock_by(os::Deadline(std::chrono::seconds(1)), handler_mutex_);
+    if (lock && !silenced_) handler_(message);
   } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
   }
 }
 
-void Warnings::fault(Topic topic, const std::string& message) {
+void Warnings::fault(Cause cause, const std::string& message) {
   {
-    const std::lock_guard lock(fault_mutex_);
+    const std::lock_guard lock(mutex_);
     if (first_fault_.empty()) first_fault_ = message;
   }
-  warn(topic, message + "; training goes on");
+  warn(cause, message + "; training goes on");
+}
+
+void Warnings::storage_fault(const std::system_error& error) {
+  fault({Topic::storage, static_cast<std::uint64_t>(error.code().value())}, error.what());
 }
 
 std::string Warnings::first_fault() const {
-  const std::lock_guard lock(fault_mutex_);
+  const std::lock_guard lock(mutex_);
   return first_fault_;
 }
 
+void Warnings::warn_of_drops(bool disk_had_stalled) noexcept {
+  std::uint32_t causes = drops_.exchange(0);
+  if (disk_had_stalled) causes &= ~(bit(Drop::main_ring_full) | bit(Drop::detail_ring_full));
+  for (; causes != 0; causes &= causes - 1) warn_of(static_cast<Drop>(std::countr_zero(causes)));
+}
+
+void Warnings::warn_of(Drop cause) noexcept {
+  if ((drops_told_.fetch_or(bit(cause)) & bit(cause)) == 0)
+    warn({Topic::drops, static_cast<std::uint64_t>(cause)}, warning_of(cause));
+}
+
 void Warnings::silence(const os::Deadline& deadline) noexcept {
-  const bool locked = os::poll_until(deadline, [&] { return handler_mutex_.try_lock(); });
+  const auto lock = os::lock_by(deadline, handler_mutex_);
   silenced_ = true;
-  if (locked) handler_mutex_.unlock();
 }
 
 }  // namespace stepwatch::detail

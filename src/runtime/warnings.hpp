@@ -1,41 +1,85 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "os/clock.hpp"
+#include "runtime/drops.hpp"
+#include "runtime/messenger.hpp"
 #include "stepwatch/warning_handler.hpp"
 
 namespace stepwatch::detail {
 
-/// Gives the user at most one warning on each topic, and remembers the first fault.
+/// Gives the user one warning for each cause, and remembers the first fault.
 class Warnings {
  public:
-  enum class Topic : unsigned { storage, drops, probe, limit, restart, checkpoint, sink, queue, mfu };
+  enum class Topic : std::uint8_t {
+    storage,
+    stall,
+    lost_log,
+    thread,
+    drops,
+    probe,
+    late_probe,
+    restart,
+    step_back,
+    checkpoint,
+    shards,
+    sink,
+    late_sink,
+    queue,
+    mfu,
+    environment
+  };
+  /// Within a topic: an error's number, a device, a sink.
+  struct Cause {
+    Topic topic;
+    std::uint64_t which = 0;
+
+    friend auto operator<=>(const Cause&, const Cause&) = default;
+  };
 
   /// An empty handler means standard error.
   explicit Warnings(WarningHandler handler) : handler_(std::move(handler)) {}
 
-  void warn(Topic topic, std::string_view message) noexcept;
+  void warn(Cause cause, std::string_view message) noexcept;
   /// A warning that `Run::status` reports too.
-  void fault(Topic topic, const std::string& message);
+  void fault(Cause cause, const std::string& message);
+  void storage_fault(const std::system_error& error);
   [[nodiscard]] std::string first_fault() const;
-  [[nodiscard]] bool has_warned(Topic topic) const noexcept {
-    return (topics_used_ >> static_cast<unsigned>(topic) & 1U) != 0;
+
+  /// For `warn_of_drops`, so that a recording call never waits for a warning. False, so that a check can end with it.
+  bool note(Drop cause) noexcept {
+    if ((drops_.load(std::memory_order_relaxed) & bit(cause)) == 0) drops_.fetch_or(bit(cause));
+    return false;
   }
+  /// The same at once, for a limit that a program meets at set-up.
+  void warn_of(Drop cause) noexcept;
+  /// Rings that filled because the disk had stalled are passed over, since that was their true cause.
+  void warn_of_drops(bool disk_had_stalled) noexcept;
 
   /// After this the handler is never called, so what it refers to may go away.
   void silence(const os::Deadline& deadline) noexcept;
+  [[nodiscard]] Messenger& messenger() noexcept { return messenger_; }
 
  private:
+  static constexpr std::uint32_t bit(Drop cause) noexcept { return 1U << static_cast<unsigned>(cause); }
+  bool is_new(Cause cause);
+
   WarningHandler handler_;
-  std::atomic<unsigned> topics_used_{0};
+  Messenger messenger_;
+  std::atomic<std::uint32_t> drops_{0};
+  std::atomic<std::uint32_t> drops_told_{0};
   /// Recursive, because a handler may record, or close the run.
   std::recursive_mutex handler_mutex_;
   std::atomic<bool> silenced_{false};
-  mutable std::mutex fault_mutex_;
+  mutable std::mutex mutex_;
+  std::set<Cause> told_;
   std::string first_fault_;
 };
 

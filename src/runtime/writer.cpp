@@ -12,17 +12,25 @@ constexpr std::chrono::milliseconds commit_interval{750};
 
 Writer::Writer(const pb::Header& header, RingFile& ring, LiveView& view, LogFile& log, Thinner& thinner,
                Warnings& warnings)
-    : header_(header), ring_(ring), view_(view), log_(log), thinner_(thinner), warnings_(warnings) {}
+    : first_header_(header), ring_(ring), view_(view), log_(log), thinner_(thinner), warnings_(warnings) {}
 
 void Writer::run() {
+  own_thread_ = thread_key();
   try {
+    header_ = first_header_;
+    header_.process.thread = os::thread_id();
+    appending_since_ = os::monotonic_ns();
+    log_.start();
+    appending_since_ = 0;
+    has_started_ = true;
     for (commit(); !batch_.state.ending; commit()) {
       if (!batch_.more) wake_.wait(os::Deadline(commit_interval));
     }
   } catch (const std::exception& error) {
-    warnings_.fault(Warnings::Topic::storage, std::string("the log's writer stopped: ") + error.what());
-    return;
+    own_thread_ = 0;
+    return warnings_.fault({Warnings::Topic::thread}, std::string("the log's writer stopped: ") + error.what());
   }
+  own_thread_ = 0;
   // Otherwise the ring file is the only record of how the run ended and of what it lost.
   if (last_failed_commit_ != commits_over_) ring_.remove();
 }
@@ -67,34 +75,43 @@ void Writer::commit() {
 
   appending_since_ = os::monotonic_ns();
   ring_.store_state(number, state);
-  const std::size_t stored = log_.append(commit, [&] { return preamble(number); }, state.ending.has_value());
+  const auto& notes = batch_.checkpoint_notes;
+  const std::size_t stored =
+      log_.append(commit, notes, [&] { return preamble(number); }, state.ending || !notes.empty());
   appending_since_ = 0;
   if (stored < commit.bytes().size()) {
     // The room is freed all the same, so that the live figures stay right and nobody waits on a full disk.
     Dropped lost;
     commit.count_calls_after(stored, lost);
-    view_.count_discarded(lost);
+    view_.count_failure(lost);
     state.discarded += lost;
+    ++*state.failed_commits;
     thinner_.forget_restored(commit.bytes().substr(stored), state);
     view_.count_thinned(state.thinning.only_in_totals());
     ring_.store_state(number, state);
     last_failed_commit_ = number;
+    if (!notes.empty()) last_failed_note_ = notes.back().number;
+  } else if (!state.timeline.rollbacks.empty()) {
+    view_.forget_rollbacks_until(state.timeline.rollbacks.back().time);
   }
+  last_note_over_ = *state.checkpoint_notes;
   ring_.header().control.committed = number;
   for (std::size_t lane = 0; lane < state.lanes.size(); ++lane) {
     tails_[lane].main.store(state.lanes[lane].main_position, std::memory_order_release);
     tails_[lane].detail.store(state.lanes[lane].detail_position, std::memory_order_release);
   }
   commits_over_ = number;
-  if (state.refused.total() != 0 && !warnings_.has_warned(Warnings::Topic::limit) &&
-      !warnings_.has_warned(Warnings::Topic::storage) && !warnings_.has_warned(Warnings::Topic::queue)) {
-    warnings_.warn(Warnings::Topic::drops,
-                   "records are being dropped; Run::status counts them. If a ring is full, raise Options::ring_bytes "
-                   "or set WhenFull::wait");
-  }
+  warn_of_misuse();
+}
+
+void Writer::warn_of_misuse() {
+  warnings_.warn_of_drops(batch_.more ? has_stalled_.load() : has_stalled_.exchange(false));
+  if (const auto& back = batch_.state.timeline.step_back)
+    warnings_.warn({Warnings::Topic::step_back}, step_back_warning(*back));
 }
 
 bool Writer::flush(const os::Deadline& deadline) {
+  if (own_thread_ == thread_key()) return false;
   const auto heads = read_heads(ring_.lanes());
   const std::uint64_t over = commits_over_;
   const std::uint64_t begun = commits_begun_;
@@ -108,12 +125,14 @@ bool Writer::flush(const os::Deadline& deadline) {
   return os::poll_until(deadline, is_stored) && last_failed_commit_ <= over;
 }
 
-void Writer::check_for_stall(std::chrono::nanoseconds limit) {
+bool Writer::check_for_stall(std::chrono::nanoseconds limit) {
   const std::int64_t since = appending_since_;
   const std::int64_t stalled_ns = os::monotonic_ns() - since;
-  if (since == 0 || stalled_ns < limit.count()) return;
-  warnings_.fault(Warnings::Topic::storage,
+  if (since == 0 || stalled_ns < limit.count()) return false;
+  has_stalled_ = true;
+  warnings_.fault({Warnings::Topic::stall},
                   "a write to the log has stalled for " + text::duration(seconds(stalled_ns)));
+  return true;
 }
 
 }  // namespace stepwatch::detail

@@ -32,17 +32,29 @@ class Writer {
 
   void wake() noexcept { wake_.raise(); }
   [[nodiscard]] const Tails& tails(std::size_t lane) const noexcept { return tails_[lane]; }
-  /// True once the log holds what the rings hold now.
+  /// Whether it has tried to make the log's first file.
+  [[nodiscard]] bool has_started() const noexcept { return has_started_; }
+  void await_first_commit(const os::Deadline& deadline) const {
+    os::poll_until(deadline, [&] { return commits_over_ != 0; });
+  }
+  /// True once the log holds what the rings and the inbox hold now. False at once on the writer's own thread.
   bool flush(const os::Deadline& deadline);
-  /// Reports a fault if an append has been under way for this long.
-  void check_for_stall(std::chrono::nanoseconds limit);
+  /// Whether the log has the checkpoint note of this number.
+  [[nodiscard]] bool has_stored(std::uint64_t note) const noexcept {
+    return note <= last_note_over_ && note > last_failed_note_;
+  }
+  /// Reports a fault, and returns true, if an append has been under way for this long.
+  bool check_for_stall(std::chrono::nanoseconds limit);
 
  private:
   void commit();
+  void warn_of_misuse();
   Commit encode(std::uint64_t number);
   [[nodiscard]] Commit preamble(std::uint64_t number) const;
 
-  const pb::Header& header_;
+  const pb::Header& first_header_;
+  /// The same, with this thread's id.
+  pb::Header header_;
   RingFile& ring_;
   LiveView& view_;
   LogFile& log_;
@@ -54,6 +66,12 @@ class Writer {
   std::atomic<std::uint64_t> commits_begun_{0};
   std::atomic<std::uint64_t> commits_over_{0};
   std::atomic<std::uint64_t> last_failed_commit_{0};
+  std::atomic<std::uint64_t> last_note_over_{0};
+  std::atomic<std::uint64_t> last_failed_note_{0};
+  std::atomic<std::uintptr_t> own_thread_{0};
+  std::atomic<bool> has_started_{false};
+  /// Until the rings are drained again.
+  std::atomic<bool> has_stalled_{false};
   /// On the monotonic clock; 0 between appends.
   std::atomic<std::int64_t> appending_since_{0};
 };

@@ -93,6 +93,21 @@ void EventCurves::restart_at(std::int64_t first_step) {
   read_earlier(first_step);
 }
 
+void EventCurves::replay_from(std::int64_t first_step) {
+  write_all();  // A point that came after the eraser would take it back.
+  file_.add_start(first_step);
+  read_earlier(first_step);
+  const double now = static_cast<double>(os::unix_ns()) / 1e9;
+  for (auto& [key, curve] : curves_) {
+    const auto replayed = curve.points.lower_bound(first_step);
+    if (replayed == curve.points.end() && curve.last_forgotten < first_step) continue;
+    curve.points.erase(replayed, curve.points.end());
+    if (curve.first_unwritten >= first_step) curve.first_unwritten.reset();
+    if (curve.last_forgotten >= first_step) curve.last_forgotten = std::max(first_step, INT64_MIN + 1) - 1;
+    if (!curve.tag.empty()) file_.add(curve.tag, first_step, now, eraser_value());
+  }
+}
+
 void EventCurves::write_point(CurveMap::value_type& entry, std::int64_t step, const Point& point) {
   if (!has_read_earlier_) read_earlier(std::nullopt);
   const Kind kind = std::get<Kind>(entry.first);

@@ -48,6 +48,9 @@ class EventCurves {
   /// Removes what the earlier files have from this step on.
   void restart_at(std::int64_t first_step);
 
+  /// The same for this file too.
+  void replay_from(std::int64_t first_step);
+
   /// Writes the points that have had no value since the call before, and whose steps are over.
   void write_settled(std::int64_t newest_step, std::int64_t ended_step);
   void write_all();

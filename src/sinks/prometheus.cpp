@@ -157,18 +157,6 @@ std::string rank_file(std::string file, int rank) {
   return file.insert(file.size() - (file.ends_with(extension) ? extension.size() : 0), fmt::format(".rank{}", rank));
 }
 
-void replace_file(const std::string& path, std::string_view text) {
-  os::create_folders(path.substr(0, path.rfind('/') + 1));
-  // The collector reads only *.prom.
-  const std::string partial = fmt::format("{}.{:016x}.tmp", path, os::random_id());
-  std::error_code error;
-  os::File::create(partial).append(text, error);
-  if (!error && std::rename(partial.c_str(), path.c_str()) != 0) error.assign(errno, std::generic_category());
-  if (!error) return;
-  os::remove_file(partial);
-  throw std::system_error(error, "cannot write " + path);
-}
-
 class PrometheusSink : public Sink {
  public:
   PrometheusSink(std::string file, std::string run_name) : file_(std::move(file)), run_name_(std::move(run_name)) {}
@@ -190,7 +178,8 @@ class PrometheusSink : public Sink {
       const auto [name, help] = sensor_family(sample.sensor);
       if (!name.empty()) out.add(name, help, sample.value, label("device", to_string(sample.device)));
     }
-    replace_file(rank_file(file_, worker.rank), out.finish());
+    os::create_folders(file_.substr(0, file_.rfind('/') + 1));
+    os::replace_file(rank_file(file_, worker.rank), [&](const os::File& file) { file.append(out.finish()); });
   }
 
  private:

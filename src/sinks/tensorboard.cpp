@@ -12,6 +12,12 @@ using Origin = EventCurves::Origin;
 RankWriter::RankWriter(ClaimedFile claimed, int rank)
     : rank_(rank), file_(std::move(claimed.file)), curves_(file_, std::move(claimed.earlier), caveats_) {}
 
+void RankWriter::replay_from(std::int64_t step) {
+  close_window();
+  newest_step_ = ended_step_ = INT64_MIN;
+  curves_.replay_from(step);
+}
+
 void RankWriter::add_value(const LoggedValue& value) {
   if (value.group == "training") newest_step_ = std::max(newest_step_, value.step);
   if (const auto* const text = std::get_if<std::string>(&value.value)) {
@@ -136,6 +142,7 @@ class LiveSink : public Sink {
   void write(const Batch& batch) override {
     RankWriter& writer = opened(batch.rank, batch.attempt);
     if (batch.first_step && !std::exchange(has_stepped_, true)) writer.restart_at(*batch.first_step);
+    if (batch.replayed_from) writer.replay_from(*batch.replayed_from);
     for (const LoggedValue& value : batch.values) writer.add_value(value);
     writer.add_measurements(batch);
   }

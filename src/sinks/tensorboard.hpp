@@ -21,6 +21,7 @@ class RankWriter {
   RankWriter& operator=(const RankWriter&) = delete;
 
   void restart_at(std::int64_t first_step) { curves_.restart_at(first_step); }
+  void replay_from(std::int64_t step);
   void add_value(const LoggedValue& value);
   /// All but its values.
   void add_measurements(const Batch& batch);

@@ -9,7 +9,7 @@ assert (worker["first_step"], worker["last_step"], summary["planned_steps"]) == 
 assert summary["trial"]["hparams"] == {"lr": 0.25, "seed": 2**63 - 1, "optimizer": "adam"}
 assert summary["train"]["lanes"] == ["cpu", "tpu:1"] and summary["train"]["last_loss"] == 0.5
 assert [summary["work"][key] for key in ("samples", "tokens", "flops")] == [400, 4000, 50000]
-assert summary["counts"]["dropped"] == 1 and summary["runtime"]["epochs_completed"] == 1
+assert summary["counts"]["dropped"] == 1 + 50 and summary["runtime"]["epochs_completed"] == 1
 assert {row["name"]: row["last"] for row in summary["metrics"]} == {"norm": 4, "nll": 0.5, "accuracy": 0.75}
 assert {row["name"]: row["count"] for row in summary["spans"]}["matmul"] == 50
 activities = {row["name"]: row["activity"] for row in summary["phases"] if row["count"]}

@@ -71,7 +71,7 @@ std::uint64_t costly_calls() { return calls; }
 
 FaultyDisk::~FaultyDisk() {
   the_disk.bytes_left = -1;
-  the_disk.fails_once = the_disk.stalled = the_disk.sync_stalled = false;
+  the_disk.fails_once = the_disk.stalled = the_disk.frozen = the_disk.sync_stalled = false;
   the_disk.wall_clock_offset_s = the_disk.stalled_writes = 0;
 }
 
@@ -106,6 +106,7 @@ extern "C" int open(const char* path, int flags, ...) {
   const bool creates = (flags & O_CREAT) != 0;
   const mode_t mode = creates || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
   va_end(rest);
+  while (creates && faults::the_disk.frozen && !std::string_view(path).starts_with("/dev/shm/rank")) usleep(200);
   return faults::under(creates && faults::is_run_file(path) ? faults::fault_at(faults::Call::create) : std::nullopt,
                        [&] { return openat(AT_FDCWD, path, flags, mode); });
 }

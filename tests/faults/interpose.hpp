@@ -17,6 +17,8 @@ struct Disk {
   /// The process is killed in place of the failure.
   std::atomic<bool> kills{false};
   std::atomic<bool> stalled{false};
+  /// Creating a file outside shared memory blocks.
+  std::atomic<bool> frozen{false};
   std::atomic<int> stalled_writes{0};
   std::atomic<bool> sync_stalled{false};
   std::atomic<int> syncs{0};

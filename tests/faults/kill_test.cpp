@@ -190,7 +190,7 @@ TEST_CASE("A ring with stale or damaged pages gives the records before them, and
   const Scratch folder;
   Child([&] {
     faults::disk().stalled = true;
-    Run run(folder.path(), {.ring_bytes = 64 << 10});
+    Run run(folder.path(), {.ring_place = RingPlace::folder, .ring_bytes = 64 << 10});
     log_steps(run, 1, 400);
     die();
   }).wait();

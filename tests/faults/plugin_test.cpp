@@ -13,6 +13,21 @@ Function* plugin_function(const char* library, const char* name) {
 
 }  // namespace
 
+TEST_CASE("dlclose leaves the code of a thread that close left behind") {
+  const Scratch folder;
+  const int status = Child([&] {
+                       void* const plugin = dlopen(STEPWATCH_PLUGIN_A, RTLD_NOW | RTLD_LOCAL);
+                       Run* const run =
+                           reinterpret_cast<Run* (*)(const char*)>(dlsym(plugin, "plugin_open"))(folder.path().c_str());
+                       void* const code = dlsym(plugin, "plugin_close");
+                       reinterpret_cast<void (*)(Run*)>(code)(run);
+                       dlclose(plugin);
+                       Dl_info still_loaded{};
+                       _exit(dladdr(code, &still_loaded) != 0 ? 0 : 1);
+                     }).wait();
+  CHECK(status == 0);
+}
+
 TEST_CASE("One run is opened, used and closed from different shared libraries") {
   const Scratch folder;
   Run* const run = plugin_function<Run*(const char*)>(STEPWATCH_PLUGIN_A, "plugin_open")(folder.path().c_str());

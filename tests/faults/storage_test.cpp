@@ -63,7 +63,7 @@ TEST_CASE_METHOD(StorageRig, "Once the disk has room again, the log goes on in a
   run.close();
   check_accounts(30);
   CHECK(values_of(folder).size() == 20);
-  CHECK(folder.files(".swring").empty());
+  CHECK(!std::filesystem::exists(shared_ring_of(folder.files(".swlog").at(0))));
 }
 
 TEST_CASE_METHOD(StorageRig, "One failed write loses nothing, wherever it falls") {
@@ -122,7 +122,7 @@ TEST_CASE_METHOD(StorageRig, "A write that never returns holds up neither traini
   CHECK(warnings.messages().size() == 1);
 
   disk.stalled = false;
-  REQUIRE(eventually([&] { return folder.files(".swring").empty(); }));
+  REQUIRE(eventually([&] { return !std::filesystem::exists(shared_ring_of(folder.files(".swlog").at(0))); }));
   check_accounts(50'000);
 }
 

@@ -218,6 +218,7 @@ void record_killed_run(const std::string& folder, int rank, int steps) {
   if (const pid_t child = fork(); child != 0) return void(waitpid(child, nullptr, 0));
   Run run(folder, {.rank = rank,
                    .world_size = 2,
+                   .ring_place = RingPlace::folder,
                    .ring_bytes = min_ring_bytes,
                    .detail_bytes = 100,
                    .searcher = {"loss"},

@@ -66,7 +66,7 @@ def main(proto, record, program):
 
         run = pathlib.Path(folder) / "run"
         subprocess.run([record, run], check=True)
-        log = next(run.glob("*.swlog")).read_bytes()
+        log = next(run.glob("*.swlog")).read_bytes() + next(run.glob("*.swnotes")).read_bytes()
         summary = json.loads(subprocess.check_output([program, "summary", "--json", run]))
         rows = map(json.loads, subprocess.check_output([program, "export", "--to", "jsonl", run]).splitlines())
 

@@ -67,6 +67,11 @@ int main(int argc, char** argv) try {
     run.flush();  // The first epoch uses up the detail budget.
     run.report("validation", run.current_step(), {{"loss", -e}, {"ok", true}, {"note", "fine"}});
   }
+  run.checkpoint("s3://bucket/39", 39);
+  run.checkpoint("s3://bucket/40");
+  run.checkpoint_deleted("s3://bucket/39");
+  run.step().tokens(7);
+  run.resume_from(40);
   record_rare_things(run);
 } catch (const std::exception& error) {
   std::puts(error.what());

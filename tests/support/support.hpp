@@ -53,6 +53,11 @@ inline std::vector<stepwatch::LoggedValue> values_of(const Scratch& folder,
   return values;
 }
 
+/// The step to resume from; 0 if there is none.
+inline std::int64_t latest_step(const Scratch& folder, int rank = 0) {
+  return stepwatch::open(folder.path()).latest_checkpoint(rank).value_or(stepwatch::Checkpoint{}).step;
+}
+
 inline std::vector<stepwatch::SpanRecord> spans_of(const Scratch& folder) {
   std::vector<stepwatch::SpanRecord> spans;
   stepwatch::open(folder.path()).for_each_span([&](const auto& span) { spans.push_back(span); });
@@ -180,6 +185,19 @@ inline Output run_command(const std::string& command) {
 
 /// Runs the stepwatch program.
 inline Output program(const std::string& arguments) { return run_command("'" STEPWATCH_PROGRAM "' " + arguments); }
+
+/// The ring that the writer of this log has in shared memory, if any.
+inline std::string shared_ring_of(const std::string& log) {
+  return "/dev/shm/" + std::filesystem::path(log).stem().stem().string() + ".swring";
+}
+
+/// Writes a small checkpoint of the current step into a folder, and records it.
+inline std::string save_checkpoint(stepwatch::Run& run, const std::string& folder, const std::string& suffix = "") {
+  std::string path = fmt::format("{}/{}{}.ckpt", folder, run.current_step(), suffix);
+  write_file(path, "weights");
+  run.checkpoint(path);
+  return path;
+}
 
 /// Logs `loss = value(step)` for the steps from `first` to `last`.
 template <class Function>

@@ -167,3 +167,15 @@ TEST_CASE("compare --fail-slower exits with 1 only for a slowdown that is certai
   CHECK_THAT(unknown.err, contains("can't rule out"));
   for (const char* const limit : {"0.05", "-5%", "nan%", "%", ""}) CHECK(gate(fast, slow, limit).exit_code == 2);
 }
+
+TEST_CASE("MFUs that are rated against different peaks are not compared") {
+  const Scratch a, b;
+  const auto work = [](Run& /*run*/, Step& step) { step.flops(1); };
+  record_steps(a, 30, work, {.peak_flops = 255e9});
+  record_steps(b, 30, work, {.peak_flops = 307e9});
+  const Comparison result = compared(a, b);
+  CHECK(!named(result.throughput, "mfu").change);
+  CHECK(named(result.throughput, "flops_per_second").change.has_value());
+  CHECK_THAT(joined(result.warnings), contains("peak of 255 GFLOP/s fp32 and B of 307"));
+  CHECK_THAT(program(fmt::format("report {} {} -o -", a.path(), b.path())).err, contains("different peaks"));
+}

@@ -222,3 +222,16 @@ TEST_CASE("A run's options switch on both dashboards") {
   CHECK(Board(output / "board").curves["loss"] == BoardCurve{{1, 1}, {2, 2}, {3, 3}});
   CHECK_THAT(read_file(output / "job.prom"), contains("state=\"completed\"} 1\n") && contains("name=\"loss\"} 3\n"));
 }
+
+TEST_CASE("A rollback removes the abandoned points from every TensorBoard curve") {
+  const Scratch folder;
+  const auto sink = detail::make_tensorboard_sink(folder.path());
+  for (int step = 1; step <= 50; ++step) sink->write({.first_step = 1, .values = {value_at(step, 1.0)}});
+  sink->write({.values = {value_at(2, 1.0, "score", "validation"), value_at(40, 1.0, "score", "validation")}});
+  settle(*sink);
+  sink->write({.values = {value_at(3, 2.0)}, .replayed_from = 3});
+  sink->update(worker_summary(RunState::completed));
+  Board board(folder.path());
+  CHECK(board.curves["loss"] == BoardCurve{{1, 1}, {2, 1}, {3, 2}});
+  CHECK(board.curves["validation/score"] == BoardCurve{{2, 1}});
+}

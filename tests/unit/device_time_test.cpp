@@ -190,3 +190,18 @@ TEST_CASE("A timer and its spans may outlive their run") {
   span.end();
   CHECK(summary_of(folder).counts.spans == 1);
 }
+
+TEST_CASE("A device's span is compute by default, and keeps each precision's FLOPs") {
+  const Scratch folder;
+  ScriptedDevice device;
+  {
+    Run run(folder.path(), {.devices = {"cuda:1"}});
+    auto gpu = timer_on(run, device);
+    auto step = run.step();
+    auto op = gpu.span("attention", {});
+    op.flops(100, Precision::bf16);
+    op.flops(20, Precision::fp32);
+    device.launch(1);
+  }
+  CHECK(summary_of(folder).mfu.flops == std::map<Precision, double>{{Precision::fp32, 20}, {Precision::bf16, 100}});
+}

@@ -132,3 +132,21 @@ TEST_CASE("explain takes runs with no steps, extreme step numbers and very many 
   CHECK(slow.first_step == 701 * 4096);
   CHECK(slow.seconds.value() == Approx(15).epsilon(0.01));
 }
+
+TEST_CASE("A divergence is dated to its onset, whatever finite values it gives by chance") {
+  const Scratch folder;
+  const int shrugged_off = GENERATE(0, 2);
+  const int onset = shrugged_off == 0 ? 2 : 60;
+  const int by_chance = GENERATE(139, 200);
+  Run run(folder.path());
+  for (int number = 1; number <= 200; ++number) {
+    const bool is_finite = (number < onset && number != shrugged_off) || number == by_chance;
+    run.step().log("loss", is_finite ? 5.5 : INFINITY);
+    if (number % 25 == 0) run.report("validation", number, {{"loss", number < onset ? 5.5 : INFINITY}});
+  }
+  run.close();
+  const Finding finding = explain(stepwatch::open(folder.path())).at(0);
+  CHECK(finding.name == "loss");
+  CHECK(finding.first_step == onset);
+  CHECK_THAT(finding.advice, contains("Resume"));
+}

@@ -36,3 +36,12 @@ TEST_CASE("A stored run of format 1 keeps its samples, device time, histograms a
       [&](const auto& row) { resident = row.sensor == Sensor::process_memory ? row.value : resident; });
   CHECK(resident > 1e6);
 }
+
+TEST_CASE("A stored run of format 1 keeps its checkpoints and its rollback") {
+  const Reader reader = stepwatch::open(STEPWATCH_TESTS_DIR "/fixtures/format-1-rollback");
+  const Summary summary = reader.summary();
+  CHECK(reader.latest_checkpoint()->path == "s3://bucket/40");
+  CHECK(summary.trial.checkpoint_count == 1);
+  CHECK(summary.goodput.lost_steps == 1);
+  CHECK(summary.work.tokens == 7);
+}

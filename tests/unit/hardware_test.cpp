@@ -115,7 +115,9 @@ TEST_CASE("The user's peak wins, and an MFU over 100% warns and is not clamped")
   CHECK(joined(summary.warnings).starts_with("MFU is "));
   CHECK(joined(warnings.messages()).starts_with("MFU is "));
   const Variable wrong("STEPWATCH_PEAK_FLOPS", "989 TFLOPS");
-  CHECK_THROWS_AS(Run("unused"), Error);
+  const auto count = [](const Step& step) { step.flops(1); };
+  CHECK(rated({.on_warning = warnings.handler(), .peak_flops = 1e20}, count).mfu.peak_flops.begin()->second == 1e20);
+  CHECK_THAT(warnings.messages().back(), contains("989 TFLOPS is ignored"));
 }
 
 TEST_CASE("FLOP helpers count as the literature does, and the attention convention is recorded") {

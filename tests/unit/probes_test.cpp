@@ -350,3 +350,12 @@ TEST_CASE("stepwatch devices lists and measures this machine") {
   CHECK_THAT(detail::discover_opencl("libm.so.6").reason, contains("lacks"));
   CHECK_THAT(program("devices --timeout nan").err, contains("--timeout"));
 }
+
+TEST_CASE("A machine's clock is timed once, so all its runs have one peak") {
+  const Scratch folder;
+  const auto first = detail::machines_timed_hertz(folder.path());
+  CHECK(detail::machines_timed_hertz(folder.path()) == first);
+  write_file(std::filesystem::directory_iterator(folder.path())->path(), "2400000000\n");
+  CHECK(detail::machines_timed_hertz(folder.path()) == 2.4e9);
+  CHECK(!detail::machines_timed_hertz(folder / "missing"));
+}

@@ -128,3 +128,29 @@ TEST_CASE("The progress line shows what is known") {
         "step 120/9,380  loss 0.41275  12,480 samples/s  MFU 41.2%  3.00 MiB  2 min 05 s left");
   CHECK(detail::describe_progress(summary, true).starts_with("step \x1b[1m120\x1b[m/9,380"));
 }
+
+TEST_CASE("A rank or steps outside the run are refused, and the output file stays as it was") {
+  const Scratch folder, out;
+  {
+    Run run(folder.path());
+    log_steps(run, 1, 10);
+    run.checkpoint("s3://bucket/model");
+  }
+  write_file(out / "kept", "yesterday's");
+  for (const char* const command : {"export --to csv --rank 1", "export --to trace --steps 11:", "report --steps 20",
+                                    "export --to determined --rank 1", "export --to jsonl --steps :-1"}) {
+    const Output refused = program(fmt::format("{} {} -o {}", command, folder.path(), out / "kept"));
+    CHECK(refused.exit_code == 2);
+    CHECK_THAT(refused.err, contains("has no"));
+  }
+  CHECK_THAT(program("ops --steps 50:60 " + folder.path()).err, contains("its records are of steps 1:10"));
+  CHECK(program("ops --rank 3 " + folder.path()).exit_code == 2);
+  const std::string export_here =
+      fmt::format("cd {} && {} export --to csv {}", out.path(), STEPWATCH_PROGRAM, folder.path());
+  CHECK(run_command("trap '' XFSZ; ulimit -f 0; " + export_here + " -o kept").exit_code == 2);
+  CHECK(read_file(out / "kept") == "yesterday's");
+  for (const char* const name : {"-", "/dev/stdout"})
+    CHECK(run_command(export_here + " -o " + name).out == run_command(export_here).out);
+  CHECK(std::distance(std::filesystem::directory_iterator(out.path()), {}) == 1);
+  CHECK_THAT(program("summary " + folder.path()).out, contains("1 checkpoint\n"));
+}

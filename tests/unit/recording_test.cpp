@@ -49,7 +49,7 @@ TEST_CASE("A run's live figures include every call that has returned, and match 
   CHECK(named(summary.phases, "forward").count == 12);
   CHECK(named(summary.metrics, "accuracy") == MetricTotal{"validation", "accuracy", 2, 0, 6, 0.5, 1.5, 0.5, 1.5, 1.0});
   CHECK(summary.warnings.empty());
-  CHECK(folder.files(".swring").empty());
+  CHECK(!std::filesystem::exists(shared_ring_of(folder.files(".swlog").at(0))));
 }
 
 TEST_CASE("Every moment of training goes to exactly one phase") {

@@ -78,6 +78,7 @@ struct StepHandle {
   std::uint64_t serial = 0;
   std::int64_t number = 0;
   std::uint64_t begin_ticks = 0;
+  bool is_dropped = false;
 };
 
 struct EpochHandle {
@@ -136,7 +137,9 @@ class Recorder {
   virtual void end_epoch(std::uint64_t serial) noexcept = 0;
 
   virtual StepHandle begin_step(std::optional<std::int64_t> number) noexcept = 0;
+  /// The handle stays valid for late values until `release_step`, which ends the step too.
   virtual void end_step(const StepHandle& step) noexcept = 0;
+  virtual void release_step(const StepHandle& step) noexcept = 0;
   virtual void count_cache_lookup(bool hit) noexcept = 0;
   virtual void set_paused(bool paused) noexcept = 0;
   virtual void resume_from(std::int64_t step) noexcept = 0;

@@ -45,6 +45,8 @@ enum class RecordKind : std::uint8_t {
   allocation,
   free,
   queue_span,
+  // The main ring again.
+  resume,
 };
 
 struct Record {

@@ -93,7 +93,7 @@ struct Spread {
   STEPWATCH_FIELD(5, max_rank, int);
 };
 
-/// All ranks of the latest attempt together.
+/// The current workers together.
 struct Job {
   STEPWATCH_RECORD(Job);
   STEPWATCH_FIELD(1, ranks, int);
@@ -166,6 +166,8 @@ struct Worker {
   STEPWATCH_FIELD(14, lost_steps, std::uint64_t);
   STEPWATCH_FIELD(15, first_step, std::optional<std::int64_t>);
   STEPWATCH_FIELD(16, mfu, std::optional<double>);
+  /// Whether `Job` counts it: its rank has not trained in a later attempt, nor the job been started again without it.
+  STEPWATCH_FIELD(17, current, bool);
 };
 
 /// `counts`, `job` and `workers` cover every rank and attempt. The rest describes the lowest rank: totals over

@@ -51,6 +51,7 @@ void add_report(CLI::App& app) {
     }();
     write_output(arguments->output, [&](std::ostream& out) { out << report.html; });
     print_warnings(report.warnings);
+    if (is_standard_output(arguments->output)) return;
     std::cerr << fmt::format("wrote {} ({})\n", detail::text::printable(arguments->output),
                              detail::text::bytes(report.html.size()));
   });

@@ -74,7 +74,7 @@ void read_curves(const detail::PlacedWriter& writer, const detail::StepFilter& f
   std::unordered_map<std::uint32_t, std::optional<MetricFeed>> feeds;
   writer.log->replay(filter.narrow({.values = true}), [&](const detail::Events& events) {
     for (const detail::ValueRow& value : events.values) {
-      if (!filter.takes(value.step)) continue;
+      if (!filter.takes(value)) continue;
       if (value.role == detail::ValueRole::note && names[value.name] == detail::note::checkpoint)
         checkpoints.add(value.step, 1);
       if (value.role != detail::ValueRole::metric) continue;

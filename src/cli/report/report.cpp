@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "cli/report/parts.hpp"
+#include "fold/mfu.hpp"
+#include "reader/reader_state.hpp"
 
 namespace stepwatch::cli {
 
@@ -44,6 +46,19 @@ std::vector<std::string> attention_warnings(const std::vector<ReportedRun>& runs
   return {fmt::format("These runs count attention differently ({}), so their MFU can't be compared.", listed)};
 }
 
+void warn_of_unlike_peaks(const std::vector<ReportedRun>& runs, const std::vector<std::string>& names,
+                          std::vector<std::string>& warnings) {
+  bool differ = false;
+  std::string listed;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const Mfu& mfu = runs[index].summary.mfu;
+    if (!mfu.value) continue;
+    for (const ReportedRun& other : runs) differ = differ || !detail::have_same_peaks(mfu, other.summary.mfu);
+    listed += fmt::format("{}{}: {}", listed.empty() ? "" : "; ", names[index], detail::peaks_text(mfu));
+  }
+  if (differ) warnings.push_back(fmt::format("These runs' MFU is rated against different peaks ({}).", listed));
+}
+
 /// With no "<", no name can end the element that holds the data.
 std::string page_with(const Json& data) {
   constexpr std::string_view slot = "{{data}}";
@@ -67,6 +82,8 @@ Report make_report(const ReportRequest& request, const std::function<void(const 
     begin(index, "opening");
     runs.push_back({open(request.folders[index]), {}, {}, request.selection, names.size()});
   }
+  const auto has_steps = [&](const ReportedRun& run) { return detail::has_selected_steps(run.reader, run.selection); };
+  if (std::ranges::none_of(runs, has_steps)) detail::check_selection(runs.front().reader, request.selection);
   for (std::size_t index = 0; index < names.size(); ++index) {
     ReportedRun& run = runs[index];
     begin(index, "summary");
@@ -78,6 +95,7 @@ Report make_report(const ReportRequest& request, const std::function<void(const 
 
   const MetricChoice metrics = choose_metrics(runs, request.metrics);
   Report report{"", attention_warnings(runs, names)};
+  warn_of_unlike_peaks(runs, names, report.warnings);
   Json data{{"version", STEPWATCH_VERSION},
             {"warnings", report.warnings},
             {"metrics_left_out", metrics.left_out},

@@ -30,7 +30,7 @@ void Follower::read_places(const detail::RunFolder& folder) {
   for (const detail::PlacedWriter& writer : folder.writers()) {
     const detail::WriterLog& log = *writer.log;
     sight_.has_ended = sight_.has_ended && !log.is_running();
-    if (writer.attempt != sight_.attempt) continue;
+    if (!writer.is_current) continue;
     const detail::pb::TimelineState& open = log.state().timeline;
     if (sight_.ranks.empty()) sight_.seconds = detail::seconds(log.state().time);
     sight_.ranks.push_back({log.header().rank, status_of(log), open.last_step,
@@ -47,7 +47,7 @@ void Follower::read_loss_and_memory(const detail::RunFolder& folder) {
   const bool is_outdated = std::ranges::any_of(folder.writers(), [&](const detail::PlacedWriter& writer) {
     const auto reading = losses_.find(writer.log);
     return reading != losses_.end() &&
-           (reading->second.archived_from != writer.archived_from || writer.log->header().rank != lowest.rank);
+           (reading->second.archive_version != writer.archive.version() || writer.log->header().rank != lowest.rank);
   });
   if (is_outdated) {
     losses_.clear();
@@ -57,12 +57,12 @@ void Follower::read_loss_and_memory(const detail::RunFolder& folder) {
   for_each_writer(folder, lowest, [&](const detail::PlacedWriter& writer, const detail::StepFilter& filter) {
     const detail::WriterLog& log = *writer.log;
     LossReading& reading =
-        losses_.try_emplace(&log, LossReading{{}, {}, MetricFeed(sight_.loss), writer.archived_from}).first->second;
+        losses_.try_emplace(&log, LossReading{{}, {}, MetricFeed(sight_.loss), writer.archive.version()}).first->second;
     const std::optional<detail::NameId> name = reading.name.find(log.names(), log.header().loss_metric);
     const auto read = [&](const detail::Events& events) {
       for (const detail::ValueRow& value : events.values) {
         if (value.name != name || value.group != detail::training_group || value.role != detail::ValueRole::metric ||
-            !filter.takes(value.step))
+            !filter.takes(value))
           continue;
         reading.feed.add(value, events);
         sight_.last_loss = reading.feed.open_number();

@@ -77,7 +77,7 @@ class Follower {
     detail::Bookmark bookmark;
     detail::NameSearch name;
     MetricFeed feed;
-    std::optional<std::int64_t> archived_from;
+    decltype(detail::Archive{}.version()) archive_version;
   };
 
   void refresh();

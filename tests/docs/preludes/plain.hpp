@@ -1,3 +1,4 @@
+#include <csignal>
 #include <iostream>
 #include <stepwatch/memory_resource.hpp>
 #include <stepwatch/stepwatch.hpp>

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "log/events.hpp"
+#include "ring/layout.hpp"
+#include "runtime/run_clock.hpp"
+
+namespace stepwatch::detail {
+
+/// The notes that reach the log through no ring: a checkpoint's must never be dropped, and `cancel` may
+/// interrupt a write to the ring.
+class NoteInbox {
+ public:
+  explicit NoteInbox(const RunClock& clock) noexcept : clock_(clock) {}
+
+  /// Returns the note's number.
+  std::uint64_t add_checkpoint(std::int64_t step, std::string path, bool deleted);
+
+  /// Safe in a signal handler. The first reason stays.
+  void cancel(std::int64_t step, std::string_view reason) noexcept;
+  /// Absent unless the run was cancelled.
+  [[nodiscard]] std::optional<std::string_view> cancel_reason() const noexcept;
+
+  /// Adds the new notes to `events`, and the checkpoints' among them to `checkpoints` too. One caller at a time.
+  void take(Events& events, std::vector<pb::CheckpointNote>& checkpoints);
+
+ private:
+  enum class Cancel : std::uint8_t { none, being_written, written };
+
+  const RunClock& clock_;
+  std::mutex mutex_;
+  std::vector<pb::CheckpointNote> checkpoints_;
+  std::uint64_t last_number_ = 0;
+  std::int64_t last_time_ = 0;
+
+  std::atomic<Cancel> cancel_{Cancel::none};
+  bool is_cancel_taken_ = false;
+  std::int64_t cancel_step_ = 0;
+  std::int64_t cancel_time_ = 0;
+  std::size_t reason_size_ = 0;
+  char reason_[sizeof(RingHeader::Control::reason) - 1]{};
+};
+
+}  // namespace stepwatch::detail
