@@ -63,7 +63,7 @@ class Saver {
         std::ranges::count_if(saving_steps_, [&](auto step) { return leader.saving_steps_.contains(step); });
     const auto missed = std::ranges::count_if(
         leader.saving_steps_, [&](auto step) { return step > *saving_steps_.rbegin() && step <= last_step(); });
-    const bool still_saves = last_trainer_ != nullptr && last_trainer_->state().checkpoint_notes > 1U;
+    const bool still_saves = last_trainer_ != nullptr && last_trainer_->state().checkpoint_notes > 0U;
     return shared != 0 && (missed < 2 || still_saves);
   }
 

@@ -35,8 +35,7 @@ enum class Drop : std::uint8_t {
 constexpr std::string_view warning_of(Drop cause) noexcept {
   return enum_name(
       cause,
-      {"steps, phases or values are being dropped because a ring is full; raise Options::ring_bytes or set "
-       "WhenFull::wait",
+      {"steps or values are being dropped because a ring is full; raise Options::ring_bytes or set WhenFull::wait",
        "spans or allocations are being dropped because a ring is full; raise Options::ring_bytes or set WhenFull::wait",
        "more than 256 threads record at once; the others' records are dropped",
        "there is no memory for a thread's rings; its records are dropped",
@@ -49,8 +48,7 @@ constexpr std::string_view warning_of(Drop cause) noexcept {
        "a span was described on a thread other than the one that began it; that detail is dropped",
        "more than 16 spans with an activity are open; the others' time is not counted as that activity",
        "a thread has more than 1,024 asynchronous spans open; the oldest are dropped",
-       "a phase began after its step had ended, and is dropped; a run has one open step, so only one thread should "
-       "call Run::step",
+       "a phase began after its step had ended, and is dropped; beginning a step ends the open one, on any thread",
        "a step was used after stepwatch_end_step; the call is dropped",
        "a thread's ring held a garbled record, as a recording call in a signal handler can leave; it is dropped",
        "a device is too far behind the host for its timer; spans and values are dropped until it catches up",

@@ -60,6 +60,7 @@ TEST_CASE("After closefrom, the run goes on in its own files and leaves the prog
                        eventually([&] { return run.trial().total_checkpoint_size != 0 && run.flush(); });
                        closefrom(first);
                        std::vector<std::ofstream> opened;
+                       opened.reserve(files);
                        for (int index = 0; index < files; ++index)
                          opened.emplace_back(folder / fmt::format("{}.bin", index));
                        std::thread([&] { log_steps(run, 11, 20); }).join();
@@ -125,7 +126,8 @@ TEST_CASE("cancel is noticed while recording is off too") {
   Run run("unused");
   CHECK(!run.cancel_requested());
   run.cancel();
-  CHECK(Run(std::move(run)).cancel_requested());
+  const Run moved(std::move(run));
+  CHECK(moved.cancel_requested());
 }
 
 TEST_CASE("A garbled record costs only itself, and is counted") {
@@ -196,7 +198,7 @@ TEST_CASE("A run's memory does not grow with the files of its checkpoints") {
       run.checkpoint(folder / std::to_string(step));
       run.report("validation", step, {{"loss", std::abs(step - 30)}});
     }
-    REQUIRE(eventually([&] { return run.trial().total_checkpoint_size == 256U * static_cast<unsigned>(last); }));
+    REQUIRE(eventually([&] { return run.trial().total_checkpoint_size == 256 * static_cast<std::uint64_t>(last); }));
     for (int commit = 0; commit < 2; ++commit) run.flush();  // Until then the writer holds the last batch.
     return mallinfo2().uordblks;
   };

@@ -9,6 +9,5 @@ mkdir -p build/stress
 as_one_file tests/stress/{kills,soak,main}.cpp |
   g++ "${common_flags[@]}" -O2 -DNDEBUG -fwhole-program -xc++ - -lfmt -o build/stress/stress
 TIMEFORMAT='%0R s, of which %0U s user and %0S s system'
-# On tmpfs the ring is beside the log, whatever the machine's disk is.
-time TMPDIR=/dev/shm build/stress/stress kills 2000
+time build/stress/stress kills 2000
 time build/stress/stress soak 1000000000

@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 using Json = nlohmann::ordered_json;
 using Strings = std::vector<std::string>;
 
-/// Many tests need the ring beside the log, which a container's own file system does not allow.
+/// Some tests need the ring beside the log, which a container's own file system does not allow.
 inline const bool scratch_is_mappable = [] {
   struct statfs system{};
   statfs(std::filesystem::temp_directory_path().c_str(), &system);
