@@ -13,7 +13,7 @@ namespace {
 std::pair<WriterName, unsigned> numbers_in(const std::string& file) {
   WriterName name;
   unsigned segment = 0;
-  std::sscanf(file.c_str(), "rank%9d-%16" SCNx64 ".%9u", &name.rank, &name.id, &segment);  // NOLINT(cert-err34-c)
+  std::sscanf(file.c_str(), "rank%9d-%16" SCNx64 ".%9u", &name.rank, &name.id, &segment);
   return {name, segment};
 }
 

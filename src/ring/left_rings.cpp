@@ -10,7 +10,7 @@
 namespace stepwatch::detail {
 namespace {
 
-constexpr std::size_t max_homeless_rings = 1024;
+constexpr std::size_t max_homeless_rings = 512;
 constexpr std::uint64_t max_homeless_bytes = std::uint64_t{64} << 20U;
 
 /// Its file is read-only, so that it is not looked into again.

@@ -96,8 +96,9 @@ void Attempt::start_threads() {
   steward_thread_.start("close", [self] { self->run_steward(); });
   has_steward_ = true;
   // Until these are done, hwloc and the loader have descriptors open that a closefrom would hand to the program.
+  // And a program that keeps dying at once would fill shared memory with its rings.
   os::poll_until(os::Deadline(std::min<std::chrono::nanoseconds>(start_deadline_.left(), 250ms)),
-                 [&] { return has_sampled_ && has_searched_; });
+                 [&] { return has_sampled_ && has_searched_ && keeper_.has_saved_rings(); });
 }
 
 void Attempt::add_own_sinks() {

@@ -56,8 +56,9 @@ void Keeper::run(const RingRecorder& recorder) {
 void Keeper::tidy_up() {
   try {
     save_left_rings(log_.folder());
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): without shared memory there are none
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): without shared memory there are none
   }
+  has_saved_rings_ = true;
   measure(read_unmeasured(log_.folder(), header_));
 }
 

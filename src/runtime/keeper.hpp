@@ -24,6 +24,7 @@ class Keeper {
   void run(const RingRecorder& recorder);
   /// Saves left rings and measures earlier attempts' checkpoints. That may take long, so it needs its own thread.
   void tidy_up();
+  [[nodiscard]] bool has_saved_rings() const noexcept { return has_saved_rings_; }
 
   [[nodiscard]] os::Signal& wake() noexcept { return wake_; }
   void ask_for_round() noexcept;
@@ -46,6 +47,7 @@ class Keeper {
   Warnings& warnings_;
   os::Signal wake_;
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> has_saved_rings_{false};
   std::atomic<bool> is_provisional_{false};
   std::atomic<int> queries_{0};
   /// Its jobs, of which finding the attempt's place is the first: asked for, done, and given up on.

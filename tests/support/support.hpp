@@ -133,7 +133,7 @@ class Child {
   explicit Child(const Work& work) : pid_((std::fflush(nullptr), fork())) {
     if (pid_ != 0) return;
     for (const int signal : {SIGSEGV, SIGABRT, SIGTERM}) std::signal(signal, SIG_DFL);  // Not Catch's handlers.
-    [&]() noexcept { work(); }();
+    [&]() noexcept { work(); }();  // NOLINT(bugprone-exception-escape): it must not unwind into the parent's test
     _exit(0);
   }
   Child(const Child&) = delete;
