@@ -54,6 +54,12 @@ foreach(name A B)
   add_dependencies(fault_tests plugin_${name})
 endforeach()
 
+add_executable(exit_in_handler faults/exit_in_handler.cpp)
+target_link_libraries(exit_in_handler PRIVATE stepwatch::stepwatch)
+target_compile_options(exit_in_handler PRIVATE -O0)
+target_compile_definitions(fault_tests PRIVATE STEPWATCH_EXIT_IN_HANDLER="$<TARGET_FILE:exit_in_handler>")
+add_dependencies(fault_tests exit_in_handler)
+
 add_executable(fast_math faults/fast_math.cpp)
 target_link_libraries(fast_math PRIVATE stepwatch::stepwatch)
 target_compile_options(fast_math PRIVATE -O3 -ffast-math)

@@ -34,7 +34,8 @@ struct TrainMetrics;
 struct Trial;
 
 /// One worker's attempt at a training run, recorded into a folder. Every call is safe from any thread.
-/// After a thread's or a name's first use, recording allocates nothing, takes no lock and does no I/O.
+/// After a thread's or a name's first use, recording allocates nothing, takes no lock and does no I/O. Device timers
+/// take a lock, and the calls on checkpoints wait for the disk.
 class Run {
  public:
   /// Opening a folder again starts the next attempt of the same run.

@@ -65,6 +65,17 @@ bool takes_over(const Lifetime& earlier, const Lifetime& next) {
   return !earlier.has_completed() && overlap < head_start && overlap < next.seen - earlier.seen;
 }
 
+/// `has_trained` says whether an earlier writer of its rank took a step.
+bool only_visits(const Lifetime& writer, bool has_trained) {
+  const pb::State& state = writer.writer.log->state();
+  if (state.timeline.first_step || !state.ending || state.ending->outcome == Outcome::failed) return false;
+  const auto& total = writer.header().total_steps;
+  const bool had_nothing_left = total && state.timeline.resuming && state.timeline.resuming->first_step > *total;
+  // A program that only reports has no steps to go by.
+  const bool has_recorded = std::ranges::any_of(state.lanes, [](const auto& lane) { return lane.main_position != 0; });
+  return !had_nothing_left && (has_trained || !has_recorded);
+}
+
 /// Sets `overlaps`, `predecessor`, `downtime_ns` and `is_visit` of one rank's writers.
 void link_restarts(const std::vector<Lifetime*>& writers) {
   const Lifetime* restarted = nullptr;
@@ -81,18 +92,8 @@ void link_restarts(const std::vector<Lifetime*>& writers) {
     } else if (next->end() > longest->end()) {
       longest = next;
     }
-    const pb::TimelineState& timeline = next->timeline();
-    const auto& total = next->header().total_steps;
-    const bool had_nothing_left = total && timeline.resuming && timeline.resuming->first_step > *total;
-    const pb::State& state = next->writer.log->state();
-    // A program that only reports has no steps to go by.
-    const bool is_idle = has_trained ? !timeline.first_step
-                                     : next != writers.front() &&
-                                           std::ranges::count(state.lanes, 0U, &pb::LaneState::main_position) ==
-                                               std::ssize(state.lanes) &&
-                                           !timeline.first_step;
-    next->writer.is_visit = is_idle && state.ending && state.ending->outcome != Outcome::failed && !had_nothing_left;
-    has_trained = has_trained || timeline.first_step;
+    next->writer.is_visit = next != writers.front() && only_visits(*next, has_trained);
+    has_trained = has_trained || next->timeline().first_step;
   }
 }
 

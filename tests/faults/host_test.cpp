@@ -153,10 +153,8 @@ TEST_CASE("exit in a signal handler ends the process, whatever lock it has inter
   for (int round = 0; round < 12; ++round) {
     const Scratch folder;
     Child child([&] {
-      Run run(folder.path(), {.deadline = 100ms});
-      log_steps(run, 1, 10);
-      interrupt_after(300 + 170 * round, [](int) { std::exit(7); });  // NOLINT(bugprone-signal-handler)
-      for (int name = 0;; ++name) round % 3 == 0 ? void(run.span(std::to_string(name))) : void(run.summary());
+      execl(STEPWATCH_EXIT_IN_HANDLER, "exit_in_handler", folder.path().c_str(), std::to_string(round).c_str(),
+            nullptr);
     });
     REQUIRE(WEXITSTATUS(status_unless_hung(child)) == 7);
     REQUIRE(summary_of(folder).status == RunState::stopped);
