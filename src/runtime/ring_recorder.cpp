@@ -77,11 +77,12 @@ void RingRecorder::end_epoch(std::uint64_t serial) noexcept {
 }
 
 StepHandle RingRecorder::begin_step(std::optional<std::int64_t> number) noexcept {
+  // Before the number, or a new thread could bring an old one to a lane that has had later steps since.
+  ThreadLane* const lane = pool_.mine();
   StepHandle step{.number = number ? last_step_ = *number : ++last_step_};
   if (!is_open()) return step;
   if (open_step_ != 0) end_timed_phase();
   push_held_counts();
-  ThreadLane* const lane = pool_.mine();
   step = {this, lane != nullptr ? lane : &pool_.nobodys(), ++serials_, step.number};
   ++guards_;
   // A locked instruction waits for every earlier store, and those to the ring often miss the caches.
