@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -79,8 +80,15 @@ bool is_of_this_boot(const ProcessIdentity& process) {
   return !process.boot_id.empty() && process.boot_id == this_process().boot_id;
 }
 
-// /proc/self has no memory figures once the first thread has ended.
-std::uint64_t peak_memory() { return number_of(read_text("/proc/thread-self/status"), "VmHWM").value_or(0) * 1024; }
+std::uint64_t PeakMemory::read() {
+  // /proc/self has no memory figures once the first thread has ended.
+  if (!status_ || status_->number() < 0) status_.emplace("/proc/thread-self/status", O_RDONLY);
+  char text[16 << 10];
+  const ssize_t size = std::max<ssize_t>(pread(status_->number(), text, sizeof text, 0), 0);
+  return number_of({text, static_cast<std::size_t>(size)}, "VmHWM").value_or(0) * 1024;
+}
+
+std::uint64_t peak_memory() { return PeakMemory().read(); }
 
 bool only_own_threads_are_left() {
   const BackgroundThread::Census before = BackgroundThread::census();

@@ -34,6 +34,15 @@ bool is_of_this_boot(const ProcessIdentity& process);
 /// The high-water mark of this process's resident memory; 0 if it is unknown.
 std::uint64_t peak_memory();
 
+/// The same for one thread that asks often. It keeps the file open, since each opening can race with a closefrom.
+class PeakMemory {
+ public:
+  std::uint64_t read();
+
+ private:
+  std::optional<Descriptor> status_;
+};
+
 /// Whether `main` has called pthread_exit, and only this library copy's threads are left.
 bool only_own_threads_are_left();
 

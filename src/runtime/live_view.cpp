@@ -61,7 +61,7 @@ void LiveView::drain_all(std::uint64_t peak_memory) {
 void LiveView::take_batch(Batch& batch) {
   // Reading it costs more than a batch of a flood can spare, and a high-water mark can wait.
   const bool closed = ring_.header().ending().has_value();
-  const std::uint64_t peak = batch.more && !closed ? 0 : os::peak_memory();
+  const std::uint64_t peak = batch.more && !closed ? 0 : writers_peak_.read();
   batch.events.clear();
   const std::lock_guard lock(mutex_);
   if (!state_.ending) state_.peak_memory = std::max(state_.peak_memory, peak);

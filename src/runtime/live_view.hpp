@@ -79,6 +79,7 @@ class LiveView {
   NoteInbox& inbox_;
   Warnings& warnings_;
 
+  os::PeakMemory writers_peak_;
   std::atomic<int> attempt_{0};
   std::atomic<std::uint64_t> thinned_{0};
 

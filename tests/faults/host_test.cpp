@@ -58,6 +58,8 @@ TEST_CASE("After closefrom, the run goes on in its own files and leaves the prog
                        log_steps(run, 1, 10);
                        save_checkpoint(run, folder.path());
                        eventually([&] { return run.trial().total_checkpoint_size != 0 && run.flush(); });
+                       // Not while the folder is being opened for its sync: that instant can't be guarded.
+                       std::this_thread::sleep_for(250ms);
                        closefrom(first);
                        std::vector<std::ofstream> opened;
                        opened.reserve(files);
