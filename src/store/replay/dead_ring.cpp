@@ -123,16 +123,15 @@ bool DeadRing::is_older_than(const CommittedState& logged) const {
          });
 }
 
-std::optional<Tail> DeadRing::recover(CommittedState base, const std::string& fresh_tail) const {
+std::optional<Tail> DeadRing::recover(CommittedState base, const std::optional<Tail>& written) const {
   if (base.state.clock.ns_per_tick == 0) return std::nullopt;
-  std::optional<Tail> tail = Tail::read(fresh_tail);
-  if (!tail || tail->commit != base.commit) tail = Tail{base.commit, std::move(base.state)};
-  bool whole = ring().control.heap_lanes == 0 && !is_older_than({tail->commit, tail->state});
-  tail->header = header();
-  tail->names = {};
-  ring().read_names(0, tail->names);
+  Tail tail = written && written->commit == base.commit ? *written : Tail{base.commit, std::move(base.state)};
+  bool whole = ring().control.heap_lanes == 0 && !is_older_than({tail.commit, tail.state});
+  tail.header = header();
+  tail.names = {};
+  ring().read_names(0, tail.names);
 
-  pb::State& state = tail->state;
+  pb::State& state = tail.state;
   const std::vector<Lane> copies = lanes(whole);
   whole = whole && copies.size() >= state.lanes.size() && !copies.empty();
   LaneTable table{};
@@ -144,7 +143,7 @@ std::optional<Tail> DeadRing::recover(CommittedState base, const std::string& fr
   if (ring().refused().total() > state.refused.total()) state.refused = ring().refused();
   const auto heads = read_heads(table);
   for (DrainResult result{.more = true}; result.more; whole = whole && result.damaged == 0)
-    result = drain(heads, max_time / 2, state, tail->events);
+    result = drain(heads, max_time / 2, state, tail.events);
   state.ending = ring().ending();
   if (!state.signal) state.signal = ring().fatal_signal();
   if (state.ending) state.time = std::max(state.time, time_of(state.clock, ring().control.close_ticks, max_time / 2));

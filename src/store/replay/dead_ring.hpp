@@ -35,9 +35,9 @@ class DeadRing {
   /// Whether it is from before this state of the log, as in a copy of a live run or after a power loss.
   [[nodiscard]] bool is_older_than(const CommittedState& logged) const;
 
-  /// All that came after `base`. The writer's own tail, in the file at `fresh_tail`, adds what passed through no ring
-  /// in this file. Absent if the state has no clock to go by.
-  [[nodiscard]] std::optional<Tail> recover(CommittedState base, const std::string& fresh_tail) const;
+  /// All that came after `base`. The writer's own tail, `written`, adds what passed through no ring in this file.
+  /// Absent if the state has no clock to go by.
+  [[nodiscard]] std::optional<Tail> recover(CommittedState base, const std::optional<Tail>& written) const;
 
  private:
   struct Lane {

@@ -53,21 +53,21 @@ Liveness judge_liveness(const pb::Header& header, const pb::State& latest, const
 
 Recovery recover(const LogIndex& log, Remains remains) {
   const CommittedState& logged = log.logged;
-  const std::string fresh_tail = log.name.tail_path(log.folder);
+  std::optional<Tail> written = Tail::read(log.name.tail_path(log.folder));
   std::optional<Tail> tail = std::move(remains.last_tail);
   RingMismatch mismatch = RingMismatch::none;
   if (const auto& ring = remains.ring) {
     CommittedState base = logged;
     if (auto stored = ring->state(logged.commit); stored && stored->commit >= base.commit) base = std::move(*stored);
     mismatch = mismatch_of(ring->is_older_than(logged), is_ahead(log, base.commit, base.state));
-    if (mismatch == RingMismatch::none) tail = ring->recover(std::move(base), fresh_tail);
+    if (mismatch == RingMismatch::none) tail = ring->recover(std::move(base), written);
   } else if (tail) {
-    tail->complete_from(fresh_tail);
+    tail->complete_from(written);
     mismatch = mismatch_of(tail->commit + 1 < logged.commit || is_behind(tail->state, logged.state),
                            is_ahead(log, tail->commit, tail->state));
   }
   if (!tail || mismatch != RingMismatch::none) {
-    tail = Tail::read(fresh_tail);
+    tail = std::move(written);
     if (tail && (tail->commit < logged.commit || is_ahead(log, tail->commit, tail->state))) tail.reset();
   }
   // Only the one commit that was under way can be made again.

@@ -56,15 +56,15 @@ std::optional<Tail> Tail::read(const std::string& path) {
   return tail.read_on(path) ? std::optional(std::move(tail)) : std::nullopt;
 }
 
-void Tail::complete_from(const std::string& path) {
-  std::optional<Tail> written = read(path);
+void Tail::complete_from(const std::optional<Tail>& written) {
   if (!written || written->commit < commit) return;
   if (written->commit > commit || is_behind(state, written->state)) {
-    written->header = std::move(header);
-    *this = std::move(*written);
+    header = std::exchange(*this, *written).header;
     return;
   }
-  const auto fill = [](auto& rows, auto& from) { rows.empty() ? rows.swap(from) : void(); };
+  const auto fill = [](auto& rows, const auto& from) {
+    if (rows.empty()) rows = from;
+  };
   fill(events.samples, written->events.samples);
   fill(events.waits, written->events.waits);
   fill(events.departures, written->events.departures);

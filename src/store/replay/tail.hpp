@@ -28,9 +28,9 @@ struct Tail {
   static std::optional<Tail> read(const std::string& path);
   /// Takes the further parts that follow `commit`, or if that is 0, any one commit. True if there were any.
   bool read_on(const std::string& path);
-  /// For one that was made from a ring: takes from the writer's own tail file what that ring lacked. A ring has no
+  /// For one that was made from a ring: takes from the writer's own tail what that ring lacked. A ring has no
   /// samples, and after a power loss it can be older.
-  void complete_from(const std::string& path);
+  void complete_from(const std::optional<Tail>& written);
   [[nodiscard]] Commit encode() const;
 };
 

@@ -37,15 +37,15 @@ void remove_if_abandoned(const std::string& path) {
 }
 
 /// Absent if the ring lacks the state of its last commit. Only the log can make up for that.
-std::optional<Tail> tail_of(const DeadRing& ring, const std::string& fresh_tail) {
+std::optional<Tail> tail_of(const DeadRing& ring, const std::string& tail_path) {
   auto base = ring.state(0);
-  return base && base->commit == ring.ring().control.committed ? ring.recover(std::move(*base), fresh_tail)
+  return base && base->commit == ring.ring().control.committed ? ring.recover(std::move(*base), Tail::read(tail_path))
                                                                : std::nullopt;
 }
 
 /// False if a folder does not take it.
 bool store_in(const std::vector<std::string>& homes, WriterName name, Tail tail) try {
-  for (const std::string& home : homes) tail.complete_from(name.tail_path(home));
+  for (const std::string& home : homes) tail.complete_from(Tail::read(name.tail_path(home)));
   const Commit bytes = tail.encode();
   for (const std::string& home : homes) {
     os::replace_file(name.last_tail_path(home), [&](const os::File& file) {
