@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <variant>
 
 #include "stepwatch/codec/json_scalars.hpp"
 #include "stepwatch/detail/utf8.hpp"
@@ -21,6 +22,21 @@ class FieldText {
   void add_as_is(std::string_view text) { size_ += text.copy(room_for(text.size()), text.size()); }
   void add_as_is(char character) { *room_for(1) = character, ++size_; }
 
+  /// With a comma after it. `key` is JSON's, with its quotes and its colon.
+  void add_field(std::string_view key, const auto& value) {
+    add_key(key);
+    add(value);
+    add_as_is(',');
+  }
+  /// Blank in CSV, and left out in JSON.
+  void add_field(std::string_view /*key*/, std::monostate /*nothing*/) {
+    if (is_csv_) add_as_is(',');
+  }
+  void add_key(std::string_view key) {
+    if (!is_csv_) add_as_is(key);
+  }
+
+ private:
   void add(std::integral auto value) { add_number(value); }
 
   /// The shortest digits that read back exactly, always with a point or an exponent, so that a reader
@@ -31,7 +47,8 @@ class FieldText {
       return add_as_is(is_csv_ ? word.get<std::string>() : word.dump());
     }
     const bool is_whole = std::abs(value) < 1e16 && value == static_cast<double>(static_cast<std::int64_t>(value));
-    is_whole&& value > 0 && value < 0x1p53 ? add_number(static_cast<std::int64_t>(value)) : add_number(value);
+    const bool is_count = is_whole && value > 0 && value < 0x1p53;
+    is_count ? add_number(static_cast<std::int64_t>(value)) : add_number(value);
     if (is_whole) add_as_is(".0");
   }
 
@@ -48,7 +65,6 @@ class FieldText {
     if (!is_csv_) add_as_is('"');
   }
 
- private:
   static std::string csv_quoted(std::string field) {
     if (field.find_first_of(",;\"\r\n\t") == std::string::npos) return field;
     std::string quoted = "\"";

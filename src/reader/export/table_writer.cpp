@@ -6,18 +6,8 @@ namespace stepwatch::inline STEPWATCH_LAYOUT::detail {
 
 namespace {
 
-/// With a comma after it.
 void add_cell(std::string_view key, const TableWriter::Cell& cell, FieldText& to) {
-  const auto add = [&]<class Value>(const Value& value) {
-    if constexpr (std::is_same_v<Value, std::monostate>) {
-      if (to.is_csv()) to.add_as_is(',');
-    } else {
-      if (!to.is_csv()) to.add_as_is(key);
-      to.add(value);
-      to.add_as_is(',');
-    }
-  };
-  std::visit(add, cell);
+  std::visit([&](const auto& value) { to.add_field(key, value); }, cell);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ class TableWriter {
   /// Cells past the last column are left out.
   void add(std::span<const Cell> cells);
   void add(std::initializer_list<Cell> cells) { add(std::span(cells.begin(), cells.size())); }
-  /// Between these two, the caller adds a row's fields, each with a comma after it.
+  /// Between these two, the caller adds a row's fields.
   FieldText& begin_row();
   void end_row();
   /// Rows reach the stream many at a time.

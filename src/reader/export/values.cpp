@@ -4,11 +4,6 @@
 namespace stepwatch::inline STEPWATCH_LAYOUT::detail {
 
 void write_values_table(const Reader& run, const Selection& selection, TableWriter& out) {
-  const auto add = [](FieldText& to, std::string_view key, const auto& value) {
-    if (!to.is_csv()) to.add_as_is(key);
-    to.add(value);
-    to.add_as_is(',');
-  };
   // A step's rows begin alike, so that part is made once.
   FieldText start(out.is_csv());
   std::optional<LoggedValue> first;
@@ -17,20 +12,20 @@ void write_values_table(const Reader& run, const Selection& selection, TableWrit
     if (!first || place_of(row) != place_of(*first)) {
       first = row;
       start.cut_to(0);
-      add(start, R"("rank":)", row.rank);
-      add(start, R"("attempt":)", row.attempt);
-      add(start, R"("group":)", row.group);
-      add(start, R"("step":)", row.step);
-      if (!out.is_csv()) start.add_as_is(R"("time":)");
+      start.add_field(R"("rank":)", row.rank);
+      start.add_field(R"("attempt":)", row.attempt);
+      start.add_field(R"("group":)", row.group);
+      start.add_field(R"("step":)", row.step);
+      start.add_key(R"("time":)");
       start.add_as_is(fmt::format(FMT_COMPILE("{:.6f},"), row.time));
     }
     FieldText& text = out.begin_row();
     text.add_as_is(start.view());
-    add(text, R"("name":)", row.name);
-    std::visit([&](const auto& value) { add(text, R"("value":)", value); }, row.value);
-    add(text, R"("weight":)", row.weight);
-    if (!out.is_csv() && !row.axis.empty()) add(text, R"("axis":)", row.axis);
-    if (selection.archived) add(text, R"("archived":)", row.archived);
+    text.add_field(R"("name":)", row.name);
+    std::visit([&](const auto& value) { text.add_field(R"("value":)", value); }, row.value);
+    text.add_field(R"("weight":)", row.weight);
+    if (!out.is_csv() && !row.axis.empty()) text.add_field(R"("axis":)", row.axis);
+    if (selection.archived) text.add_field(R"("archived":)", row.archived);
     out.end_row();
   };
   run.for_each_value(write, selection);
