@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "model/lowest_keys.hpp"
+#include "model/recent_entries.hpp"
 #include "store/measure/open_points.hpp"
 #include "store/replay/step_filter.hpp"
 
@@ -30,19 +31,19 @@ class CurveTable {
       const StepFilter filter{choice.steps, writer.archive};
       const NameList& names = writer.log->names();
       std::unordered_map<std::uint64_t, JoinedCurve*> by_ids;
-      std::array<std::pair<std::uint64_t, JoinedCurve*>, 256> recent{};
+      RecentEntries<decltype(by_ids)::value_type> recent;
       writer.log->replay(filter.narrow({.values = true}), [&](const Events& events) {
         for (const ValueRow& value : events.values) {
           if (value.role != ValueRole::metric || !filter.takes(value)) continue;
           const bool is_apart = choice.first_apart && value.type >= *choice.first_apart;
           const std::uint64_t ids =
-              std::uint64_t{value.group} << 18U | std::uint64_t{value.name} << 2U | (is_apart ? 3 : 1);
-          auto& [recent_ids, curve] = recent[value.name % recent.size()];
-          if (std::exchange(recent_ids, ids) != ids) {
+              std::uint64_t{value.group} << 17U | std::uint64_t{value.name} << 1U | (is_apart ? 1 : 0);
+          const auto search = [&] {
             const auto [known, is_new] = by_ids.try_emplace(ids);
             if (is_new) known->second = find({names[value.group], names[value.name], is_apart}, choice);
-            curve = known->second;
-          }
+            return &*known;
+          };
+          JoinedCurve* const curve = recent.find(value.name, ids, search)->second;
           if (curve != nullptr) visit(*curve, writer, value, events);
         }
       });

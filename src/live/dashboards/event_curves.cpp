@@ -5,6 +5,7 @@
 
 #include "model/names.hpp"
 #include "os/clock.hpp"
+#include "stepwatch/detail/name_hash.hpp"
 #include "store/measure/open_points.hpp"
 
 namespace stepwatch::inline STEPWATCH_LAYOUT::detail::tensorboard {
@@ -48,7 +49,7 @@ EventCurves::Point* EventCurves::point(const Key& key, std::int64_t step, double
     if (curves_.size() >= max_curves && key.origin != Origin::notes) return nullptr;
     return &*curves_.try_emplace({key.origin, key.kind, std::string(key.group), std::string(key.name)}).first;
   };
-  auto* const found = recent_.find(key.name, [&](const auto& entry) { return entry.first == wanted; }, search);
+  auto* const found = recent_.find(hash_words(key.name), wanted, search);
   if (found == nullptr) {
     caveats_.add("Curves past the first 10,000 are left out", curve_name(key.group, key.name));
     return nullptr;

@@ -11,7 +11,7 @@
 #include "live/dashboards/caveats.hpp"
 #include "live/dashboards/event_file.hpp"
 #include "model/logged_point.hpp"
-#include "model/recent_by_name.hpp"
+#include "model/recent_entries.hpp"
 #include "os/less_as.hpp"
 
 namespace stepwatch::inline STEPWATCH_LAYOUT::detail::tensorboard {
@@ -86,7 +86,7 @@ class EventCurves {
   bool has_read_earlier_ = false;
   Caveats& caveats_;
   CurveMap curves_;
-  RecentByName<CurveMap::value_type> recent_;
+  RecentEntries<CurveMap::value_type> recent_;
   std::map<std::string, Tag, std::less<>> tags_;
   std::uint64_t round_ = 0;
   std::size_t held_bytes_ = 0;

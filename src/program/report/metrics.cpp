@@ -6,10 +6,11 @@
 
 #include "model/logged_point.hpp"
 #include "model/names.hpp"
-#include "model/recent_by_name.hpp"
+#include "model/recent_entries.hpp"
 #include "os/terminal.hpp"
 #include "os/units.hpp"
 #include "program/report/parts.hpp"
+#include "stepwatch/detail/name_hash.hpp"
 
 namespace stepwatch::cli {
 namespace {
@@ -84,11 +85,14 @@ void keep_matching(std::vector<Candidate>& candidates, const std::vector<std::st
 /// Returns the knots of each axis other than the steps.
 Json fill_curves(const ReportedRank& rank, const std::map<MetricKey, Series*>& curves) {
   std::map<std::string, Series, std::less<>> axes;
-  detail::RecentByName<const std::pair<const MetricKey, Series*>> recent;
+  detail::RecentEntries<const std::pair<const MetricKey, Series*>> recent;
   const auto add_point = [&](const LoggedValue& point) {
     const MetricKey key{point.group, point.name};
-    const auto search = [&] { return curves.contains(key) ? &*curves.find(key) : nullptr; };
-    const auto* const curve = recent.find(point.name, [&](const auto& entry) { return entry.first == key; }, search);
+    const auto search = [&] {
+      const auto found = curves.find(key);
+      return found != curves.end() ? &*found : nullptr;
+    };
+    const auto* const curve = recent.find(detail::hash_words(point.name), key, search);
     const auto number = detail::curve_number(point);
     if (!number || curve == nullptr) return;
     curve->second->add(point.step, *number);

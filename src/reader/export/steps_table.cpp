@@ -5,8 +5,9 @@
 
 #include "model/lowest_keys.hpp"
 #include "model/names.hpp"
-#include "model/recent_by_name.hpp"
+#include "model/recent_entries.hpp"
 #include "reader/export/table_writer.hpp"
+#include "stepwatch/detail/name_hash.hpp"
 
 namespace stepwatch::inline STEPWATCH_LAYOUT::detail {
 namespace {
@@ -76,7 +77,7 @@ class StepsTable {
       if (is_new) entry->second = add_column(curve_name(point.group, point.name));
       return &*entry;
     };
-    return recent_metrics_.find(point.name, [&](const auto& entry) { return entry.first == key; }, search)->second;
+    return recent_metrics_.find(hash_words(point.name), key, search)->second;
   }
 
   std::size_t add_column(const std::string& wanted) {
@@ -147,7 +148,7 @@ class StepsTable {
   /// Their columns.
   std::map<std::string, std::size_t> phases_;
   std::map<MetricKey, std::size_t> metrics_;
-  RecentByName<std::pair<const MetricKey, std::size_t>> recent_metrics_;
+  RecentEntries<std::pair<const MetricKey, std::size_t>> recent_metrics_;
   /// Then no row is complete before all of its rank's steps have been read.
   bool repeats_numbers_ = false;
   std::set<int> ranks_;
