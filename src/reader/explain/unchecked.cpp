@@ -38,8 +38,8 @@ std::vector<std::string> list_unchecked(const JobScan& job) {
          "the stepwatch that recorded this run did not note them");
   const std::string no_functions = why_no_functions(rank.latest());
   const auto has_functions = [](const RankScan& of) { return why_no_functions(of.latest()).empty(); };
-  unless(no_functions.empty() || std::ranges::any_of(job.ranks, has_functions), "Which function takes the time",
-         no_functions);
+  unless(no_functions.empty() || std::any_of(job.ranks.begin() + 1, job.ranks.end(), has_functions),
+         "Which function takes the time", no_functions);
   unless(job.table.has([](const Label& label) { return label.activity == Activity::input; }) ||
              rank.ledger.loaders_seconds > 0,
          "Whether input holds it up", "mark an input phase");
