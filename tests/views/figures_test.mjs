@@ -103,7 +103,13 @@ await testPage("a value is that of the steps that it names, up to the right edge
       await page.mouse.move(...(await placeOf(page, "loss", step)));
       const [steps, text] = [stepsIn(await caption(page, "loss")), (await legendOf(page, "loss"))[entry]];
       assert.ok(steps.length > 1 && Math.abs(steps[0] - step) < 1000, `${steps[0]} for ${step}`);
-      assertShows(text, meanOf(members.flatMap((name) => steps.map((one) => losses[name].get(one) ?? NaN))));
+      const values = members.map((name) => steps.map((one) => losses[name].get(one) ?? NaN));
+      assertShows(text, meanOf(values.flat()));
+      // A run's range is of its steps, and a group's of its runs.
+      const spread = members.length === 1 ? values[0] : values.map(meanOf);
+      const [, low = "", high = ""] = text.match(/\((\S+) to (\S+)\)/) ?? [];
+      assertShows(low, Math.min(...spread));
+      assertShows(high, Math.max(...spread));
     }
   }
 });

@@ -247,7 +247,8 @@ void write_long(const std::string& folder) {
       for (int step = 1; step <= 200'000; ++step) {
         const bool is_spike = step == 123'457 && width == 1 && seed == 1;
         writer.step(step);
-        writer.log(width == 1 ? "loss" : "train/loss", is_spike ? 9 : width + seed / 10.0 - step / 1e6);
+        writer.log(width == 1 ? "loss" : "train/loss",
+                   is_spike ? 9 : width + seed / 10.0 - step / 1e6 + step % 3 / 100.0);
         writer.pass(0.001);
       }
       writer.end_step();

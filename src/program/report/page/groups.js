@@ -26,15 +26,8 @@ export function groupName(run) {
 
 /** In the order first seen. Without groups, each run is alone in one. @param {Run[]} runs @returns {Group[]} */
 export function groupsOf(runs) {
-  /** @type {Map<unknown, Group>} */
-  const groups = new Map();
-  for (const run of runs) {
-    const name = groupName(run);
-    const group = groups.get(name ?? run) ?? { name: name ?? run.brief, runs: [] };
-    groups.set(name ?? run, group);
-    group.runs.push(run);
-  }
-  return [...groups.values()];
+  const groups = Map.groupBy(runs, (run) => groupName(run) ?? run);
+  return [...groups].map(([key, members]) => ({ name: typeof key === "string" ? key : key.brief, runs: members }));
 }
 
 /**

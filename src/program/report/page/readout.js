@@ -13,16 +13,8 @@ import { singleOut } from "./shown.js";
 /** With more runs, only the one under the pointer is named. Groups are all listed. */
 const mostLegendEntries = 12;
 
-/** A group has one entry. @param {Curve} curve */
-const entryKey = (curve) => curve.band ?? curve.series;
-
-/** @template {Curve} Some @param {Some[]} curves */
-function byEntry(curves) {
-  /** @type {Map<unknown, Some[]>} */
-  const entries = new Map();
-  for (const curve of curves) entries.set(entryKey(curve), [...(entries.get(entryKey(curve)) ?? []), curve]);
-  return entries;
-}
+/** A group has one entry. @template {Curve} Some @param {Some[]} curves */
+const byEntry = (curves) => Map.groupBy(curves, (curve) => curve.band ?? curve.series);
 
 /** @param {Curve[]} members */
 function divergedText(members) {
