@@ -8,6 +8,7 @@
 #include "model/divergence_fold.hpp"
 #include "model/metric_direction.hpp"
 #include "model/names.hpp"
+#include "model/speed.hpp"
 #include "os/units.hpp"
 #include "program/table.hpp"
 #include "stepwatch/detail/metric_stats.hpp"
@@ -178,7 +179,7 @@ std::string overview(const Summary& summary) {
   add("time", {text::duration(runtime.elapsed_time()),
                rates.seconds_left ? text::duration(*rates.seconds_left) + " left" : ""});
   const auto speed = [&](const Rates& own, const char* remark) -> Cells {
-    return {summary.step_interval_seconds ? "" : rate(own.steps_per_second, " steps/s"),
+    return {rate(detail::as_speed(own, summary).steps_per_second, " steps/s"),
             rate(own.samples_per_second, " samples/s"), rate(own.tokens_per_second, " tokens/s"),
             own.flops_per_second ? text::prefixed(*own.flops_per_second) + "FLOP/s" : "", remark};
   };

@@ -78,15 +78,15 @@ Progress ProgressLine::progress() {
   const Drainer::Look now = drainer_.look();
   const pb::Header& header = now.source.header;
   const Pace pace = pace_.whole().pace(header, now.state, now.devices());
-  Progress progress{
-      .step = now.state.timeline.last_step,
-      .planned_steps = header.total_steps,
-      .share_done = share_done(pace, header, now.state),
-      .loss = loss_,
-      .rates = now.state.ending ? rates_between({}, pace.rated, pace) : pace_.rates(pace, header, now.state),
-      .memory = now.state.peak_memory,
-      .seconds = pace.work.seconds};
-  if (header.step_interval_ms != 0) progress.rates.steps_per_second.reset();
+  const RecentRates rates =
+      now.state.ending ? rates_between({}, pace.rated, pace) : pace_.rates(pace, header, now.state);
+  Progress progress{.step = now.state.timeline.last_step,
+                    .planned_steps = header.total_steps,
+                    .share_done = share_done(pace, header, now.state),
+                    .loss = loss_,
+                    .rates = as_speed(rates, header.step_interval_ms != 0),
+                    .memory = now.state.peak_memory,
+                    .seconds = pace.work.seconds};
   for (const DeviceInfo& info : now.devices()) {
     if (info.device == (header.lanes.empty() ? Device{} : header.lanes.front()))
       progress.memory = info.peak_memory.value_or(progress.memory);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "model/names.hpp"
+#include "model/speed.hpp"
 #include "os/units.hpp"
 #include "program/report/parts.hpp"
 #include "stepwatch/operations.hpp"
@@ -62,12 +63,6 @@ Json memory_figure(const Summary& summary) {
 
 Json if_known(const auto& value) { return detail::write_json(value, detail::JsonStyle::dict); }
 
-/// A timer's steps have no speed.
-Json rates_of(Rates rates, const Summary& summary) {
-  if (summary.step_interval_seconds) rates.steps_per_second.reset();
-  return to_dict(rates);
-}
-
 Json figures_of(const ReportedRank& rank) {
   const Summary& summary = rank.summary;
   return {{"steps", summary.work.steps - summary.goodput.lost_steps},
@@ -76,7 +71,7 @@ Json figures_of(const ReportedRank& rank) {
           {"lifetime", summary.goodput.lifetime_s},
           {"loss", loss_figure(rank)},
           {"best", best_figure(summary)},
-          {"rates", rates_of(summary.rates, summary)},
+          {"rates", to_dict(detail::as_speed(summary.rates, summary))},
           {"mfu", if_known(summary.mfu.value)},
           {"attention", attention_of(summary)},
           {"memory", memory_figure(summary)}};
@@ -210,8 +205,8 @@ void add_run_totals(const ListedRun& run, std::size_t runs, Json& data) {
   data["status"] = to_string(summary.status);
   data["diverged"] = run.has_diverged();
   data["device"] = info != summary.devices.end() && info->name ? label(*info->name) : to_string(summary.train.device);
-  data["rates"] = rates_of(run.rates(), summary);
-  data["mfu"] = if_known(summary.job.ranks > 1 ? summary.job.mfu : summary.mfu.value);
+  data["rates"] = to_dict(detail::whole_speed(summary));
+  data["mfu"] = if_known(detail::whole_mfu(summary));
   data["has_timer"] = summary.step_interval_seconds.has_value();
   std::set<int> ranks;
   for (const Worker& worker : summary.workers) ranks.insert(worker.rank);

@@ -64,7 +64,7 @@ Json json_of(const ListedRun& run, AllGoals& goals) {
           {"steps", summary.work.steps - summary.goodput.lost_steps},
           {"seconds", summary.work.seconds},
           {"start_time", dict_of(summary.workers.front().start_time)},
-          {"rates", dict_of(run.rates())},
+          {"rates", dict_of(detail::whole_rates(run.summary))},
           {"provenance", dict_of(summary.provenance)},
           {"warnings", dict_of(summary.warnings)}};
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/names.hpp"
+#include "model/speed.hpp"
 #include "stepwatch/explain.hpp"
 
 namespace stepwatch::cli {
@@ -38,11 +39,8 @@ struct ListedRun {
   /// A hyperparameter, or else "status" or "commit".
   [[nodiscard]] Json value(std::string_view key) const;
   [[nodiscard]] bool has_diverged() const noexcept { return summary.divergence.has_value(); }
-  /// All its ranks'.
-  [[nodiscard]] const Rates& rates() const { return summary.job.ranks > 1 ? summary.job.rates : summary.rates; }
-  /// One of those. A timer's steps have no speed.
   [[nodiscard]] std::optional<double> speed(std::optional<double> Rates::* rate) const {
-    return summary.step_interval_seconds && rate == &Rates::steps_per_second ? std::nullopt : rates().*rate;
+    return detail::whole_speed(summary).*rate;
   }
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/speed.hpp"
 #include "os/units.hpp"
 #include "program/summary_text.hpp"
 #include "program/watch/panels.hpp"
@@ -63,16 +64,15 @@ Line progress_line(const Sight& sight, int columns) {
 /// The present speed, or once the run has ended, its mean.
 Line speed_line(const Sight& sight) {
   const Summary& summary = *sight.summary;
-  const bool is_job = summary.job.ranks > 1;
-  const Rates& mean = is_job ? summary.job.rates : summary.rates;
+  const Rates& mean = detail::whole_rates(summary);
   const RecentRates rates = sight.has_ended ? RecentRates{mean.steps_per_second, mean.samples_per_second,
                                                           mean.tokens_per_second, mean.flops_per_second}
                                             : sight.rates;
-  const auto mfu = detail::recent_mfu(rates, is_job ? summary.job.mfu : summary.mfu.value, mean);
+  const auto mfu = detail::recent_mfu(rates, detail::whole_mfu(summary), mean);
   const auto rate = [](const std::optional<double>& value, const char* unit) {
     return value ? text::rate(*value) + unit : "";
   };
-  return headed("speed", {summary.step_interval_seconds ? "" : rate(rates.steps_per_second, " steps/s"),
+  return headed("speed", {rate(detail::as_speed(rates, summary).steps_per_second, " steps/s"),
                           rates.tokens_per_second ? rate(rates.tokens_per_second, " tokens/s")
                                                   : rate(rates.samples_per_second, " samples/s"),
                           mfu ? fmt::format("MFU {:.1f}%", *mfu * 100) : ""});

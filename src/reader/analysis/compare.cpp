@@ -9,6 +9,7 @@
 
 #include "model/divergence_fold.hpp"
 #include "model/hparam_changes.hpp"
+#include "model/speed.hpp"
 #include "os/units.hpp"
 #include "reader/analysis/compare_steps.hpp"
 #include "reader/analysis/profile.hpp"
@@ -149,15 +150,13 @@ Named<Json> metrics_of(const Side& side) {
 }
 
 Named<double> throughput_of(const Side& side) {
-  const bool is_job = side.summary.job.ranks > 1;
-  const Rates& rates = is_job ? side.summary.job.rates : side.summary.rates;
+  const Rates rates = whole_speed(side.summary);
   Named<double> figures;
   for_each_field<Rates>([&](const auto& field) {
-    const bool is_timers = side.summary.step_interval_seconds && field.member == &Rates::steps_per_second;
-    if (rates.*field.member && field.member != &Rates::seconds_left && !is_timers)
+    if (rates.*field.member && field.member != &Rates::seconds_left)
       figures.emplace_back(field.name, *(rates.*field.member));
   });
-  if (const auto& mfu = is_job ? side.summary.job.mfu : side.summary.mfu.value) figures.emplace_back("mfu", *mfu);
+  if (const auto mfu = whole_mfu(side.summary)) figures.emplace_back("mfu", *mfu);
   return figures;
 }
 

@@ -84,4 +84,11 @@ Rates rates_of(const Work& work);
 /// The same, with the time left for a writer that is running.
 Rates rates_of(const Pace& pace, const pb::Header& header, const pb::State& state, bool is_running);
 
+/// A timer's steps all take as long, so people are shown no speed in steps. The rates are `Rates` or `RecentRates`.
+template <class SomeRates>
+SomeRates as_speed(SomeRates rates, bool has_timer_steps) noexcept {
+  if (has_timer_steps) rates.steps_per_second.reset();
+  return rates;
+}
+
 }  // namespace stepwatch::inline STEPWATCH_LAYOUT::detail
