@@ -49,7 +49,7 @@ await testPage("each group has a row, a dot and an entry, with the program's fig
   const nameOf = (/** @type {any} */ { keys }) => `lr=${keys.lr} batch=${keys.batch}`;
   const bestOf = (/** @type {any} */ group) => group.metrics["validation/loss"].best;
   const sound = groups.filter((/** @type {any} */ group) => group.diverged === 0);
-  const [best] = sound.toSorted((/** @type {any} */ a, /** @type {any} */ b) => bestOf(a).mean - bestOf(b).mean);
+  const [best] = sound.sort((/** @type {any} */ a, /** @type {any} */ b) => bestOf(a).mean - bestOf(b).mean);
   assert.equal(rows[0].Group, nameOf(best));
   await description(page, "loss");
   const legend = await legendOf(page, "loss");
