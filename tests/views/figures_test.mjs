@@ -176,7 +176,8 @@ await testPage("throughput follows the work, where the step time is flat", "queu
 });
 
 await testPage("a timer's run has throughput and its workers, but no speed in steps", "workers.html", async (page) => {
-  assert.match(await description(page, "Tokens per second"), /from [\d,]+ to [\d,]+$/);
+  // The last step lasts until the workers end, and a very short one can have any rate.
+  assert.match(await description(page, "Tokens per second"), /from \d\S* to \d\S*( some above that)?$/);
   assert.match(await page.locator(".card", { hasText: "Worker threads" }).innerText(), /Blocked[^]*read/);
   assert.equal(await chart(page, "Step time").count(), 0);
   assert.ok(summaryOf("workers").work.tokens > 0);
